@@ -1,0 +1,1 @@
+"""The T1, box, floor and room for Isaac Lab, and the shipped policies."""

@@ -1,0 +1,1 @@
+"""VOFA's three Isaac Lab tasks, their learners, and the tools around them."""

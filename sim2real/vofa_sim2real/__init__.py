@@ -1,0 +1,1 @@
+"""Runs VOFA bundles on a Booster T1, real or simulated."""
