@@ -1,0 +1,82 @@
+import dataclasses
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vofa_sim2real.core import t1
+from vofa_sim2real.core.episode import draw, episode_rng
+from vofa_sim2real.core.errors import UserError
+from vofa_sim2real.core.geometry import distance_from_origin
+from vofa_sim2real.core.scenario import Scenario
+
+
+def many(count=300, **keys):
+    scenario = Scenario(**keys)
+    return [draw(scenario, episode_rng(0, "cell", index)) for index in range(count)]
+
+
+def spans(values, low, high):
+    margin = (high - low) / 10
+    return low <= min(values) < low + margin and high - margin < max(values) <= high
+
+
+def test_the_default_scene_fills_the_papers_ranges():
+    episodes = many()
+    assert spans([e.box_mass for e in episodes], 1, 8)
+    assert spans([np.linalg.norm(e.box_position) for e in episodes], 1.8, 2.2)
+    assert spans([math.degrees(math.atan2(*e.box_position[::-1])) for e in episodes], -60, 60)
+    assert spans([math.degrees(math.atan2(*e.goals[0, ::-1])) for e in episodes], -180, 180)
+    assert spans([e.camera_position[0] - t1.CAMERA_POSITION[0] for e in episodes], -0.03, 0.03)
+    assert spans([math.degrees(e.camera_rpy[0]) for e in episodes], -2, 2)
+    assert (episodes[0].shoves.shape, episodes[0].obstacles.shape) == ((0, 2), (0, 6))
+
+
+def test_an_episode_can_be_drawn_again_alone():
+    again = draw(Scenario(clutter={}), episode_rng(0, "cell", 7))
+    np.testing.assert_equal(dataclasses.asdict(again), dataclasses.asdict(many(8, clutter={})[7]))
+    keys = [(0, "cell", 7), (1, "cell", 7), (0, "other", 7), (0, "cell", 8)]
+    assert len({episode_rng(*key).random() for key in keys}) == len(keys)
+
+
+def test_either_side_mirrors_the_bearing():
+    bearings = [math.atan2(*e.goals[0, ::-1]) for e in many(goals=[{"distance": 3, "bearing": 1, "either_side": True}])]
+    assert set(np.round(bearings, 9)) == {-1.0, 1.0}
+
+
+def test_friction_is_capped_by_the_shorter_side():
+    assert many(1, box={"size": [1.2, 0.7, 1], "friction": 0.9, "cap_friction": True})[0].box_friction == 0.7
+    assert many(1, box={"size": [1.2, 0.7, 1], "friction": 0.9})[0].box_friction == 0.9
+
+
+def test_shoves_come_in_order_to_either_side():
+    episodes = many(20, box={"friction": 0.5}, shoves=[{"time": 9, "distance": 1}, {"time": 3, "distance": 0.5}])
+    np.testing.assert_allclose(np.abs(episodes[0].shoves), [[3, 4.905**0.5], [9, 9.81**0.5]])
+    assert {np.sign(e.shoves[0, 1]) for e in episodes} == {-1, 1}
+
+
+def test_the_box_never_starts_in_an_obstacle():
+    pillar = {"position": [2, 0], "size": [0.2, 0.2, 2]}
+    episodes = many(50, box={"position": [2, [-1, 1]], "yaw": 0}, obstacles=[pillar])
+    assert min(abs(e.box_position[1]) for e in episodes) >= 0.6
+    with pytest.raises(UserError, match="inside an obstacle"):
+        many(1, box={"position": [2, 0]}, obstacles=[pillar])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.integers(0, 2**32), st.floats(0.5, 2.5), st.integers(1, 3))
+def test_clutter_is_clear_of_the_path_but_near_it(seed, clearance, goals):
+    scenario = Scenario(clutter={"clearance": clearance}, goals=[{"distance": [2.5, 3.5]}] * goals)
+    episode = draw(scenario, np.random.default_rng(seed))
+    corners = [np.zeros(2), episode.box_position, *episode.goals]
+    path = np.concatenate([np.linspace(a, b, 100) for a, b in pairwise(corners)])
+    gaps = [
+        distance_from_origin(x - path[:, 0], y - path[:, 1], yaw, length, width).min()
+        for x, y, yaw, length, width, _ in episode.obstacles
+    ]
+    assert 6 <= len(gaps) <= 9
+    assert min(gaps) >= clearance - 1e-9
+    assert min(gaps) < clearance + 1.5
