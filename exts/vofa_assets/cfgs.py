@@ -1,0 +1,91 @@
+"""Isaac Lab configs of the T1, box, floor and room."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from isaaclab.actuators import ImplicitActuatorCfg
+from isaaclab.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
+from isaaclab.sim import SpawnerCfg
+from isaaclab.utils import configclass
+
+from vofa_sim2real.core import t1
+
+
+@configclass
+class T1SpawnCfg(SpawnerCfg):
+    func: str = "vofa_assets.usd:spawn_t1"
+    colliding_links: list[str] | None = None
+    """Links that keep their collision shapes; None keeps all."""
+    self_collision_pairs: list[tuple[str, str]] | None = None
+    """Pairs of links that collide with each other; None keeps all that no joint joins."""
+
+
+@configclass
+class BoxSpawnCfg(SpawnerCfg):
+    func: str = "vofa_assets.usd:spawn_box"
+    size: tuple[float, float, float] = (1.0, 1.0, 0.7)
+    """Collision bounds are fixed at start-up, so spawn the largest box that will be needed and shrink it."""
+    mass: float = 5.0
+    friction: float = 0.8
+
+
+@configclass
+class RoomSpawnCfg(SpawnerCfg):
+    func: str = "vofa_assets.usd:spawn_room"
+    count: int = 0
+    size: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    """As for the box, the largest that will be needed."""
+    depth: float = -100.0
+    """Height at which unused obstacles are kept, out of reach and sight."""
+
+
+@configclass
+class FloorSpawnCfg(SpawnerCfg):
+    func: str = "vofa_assets.usd:spawn_floor"
+    friction: float = 0.01
+    """A pair takes the larger friction, so a tiny one here lets the box and the feet keep their own."""
+    drawn_size: float = 2000.0
+
+
+FLOOR_CFG = AssetBaseCfg(prim_path="/World/Floor", spawn=FloorSpawnCfg(), collision_group=-1)
+ROOM_CFG = AssetBaseCfg(prim_path="{ENV_REGEX_NS}/Room", spawn=RoomSpawnCfg())
+BOX_CFG = RigidObjectCfg(
+    prim_path="{ENV_REGEX_NS}/Box", spawn=BoxSpawnCfg(), init_state=RigidObjectCfg.InitialStateCfg(pos=(3.0, 0.0, 1.0))
+)
+
+
+def standing_height(pose: Sequence[float]) -> float:
+    """Height of the upright trunk's origin above the sole, in a pose that bends the legs only in pitch."""
+    joints = {joint.child: (joint, angle) for joint, angle in zip(t1.JOINTS, pose, strict=True)}
+    link, (x, _, z) = t1.FEET[0], t1.SOLE
+    while link != t1.TRUNK:
+        joint, angle = joints[link]
+        cos, sin = (math.cos(angle), math.sin(angle)) if joint.axis == "y" else (1.0, 0.0)
+        link, x, z = joint.parent, joint.origin[0] + cos * x + sin * z, joint.origin[2] - sin * x + cos * z
+    return -z
+
+
+def t1_cfg(pose: Sequence[float], kp: Sequence[float], kd: Sequence[float]) -> ArticulationCfg:
+    """A T1 standing in ``pose`` under PD control. All three lists, and the articulation's data, are in SDK order."""
+
+    def named(values: Sequence[float]) -> dict[str, float]:
+        return dict(zip(t1.JOINT_NAMES, values, strict=True))
+
+    return ArticulationCfg(
+        prim_path="{ENV_REGEX_NS}/Robot",
+        spawn=T1SpawnCfg(),
+        init_state=ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, standing_height(pose)), joint_pos=named(pose)),
+        joint_ordering=t1.JOINT_NAMES,
+        body_ordering=t1.LINK_NAMES,
+        actuators={
+            "motors": ImplicitActuatorCfg(
+                joint_names_expr=[".*"],
+                stiffness=named(kp),
+                damping=named(kd),
+                armature=named([joint.armature for joint in t1.JOINTS]),
+                joint_effort_limit=named([joint.effort for joint in t1.JOINTS]),
+            )
+        },
+    )

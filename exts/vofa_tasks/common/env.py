@@ -1,0 +1,86 @@
+"""The environment class of all three tasks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import torch
+from isaaclab.envs import ManagerBasedRLEnv
+
+from vofa_tasks.common.robot import RobotState
+from vofa_tasks.learning import mirror
+
+if TYPE_CHECKING:
+    from vofa_tasks.common.env_cfg import VofaEnvCfg
+
+
+class VofaEnv(ManagerBasedRLEnv):
+    """A manager-based environment that also tells the learners what they need to know about its terms."""
+
+    cfg: VofaEnvCfg
+
+    def __init__(self, cfg: VofaEnvCfg, render_mode: str | None = None, **kwargs: Any) -> None:
+        self._robot: tuple[int, RobotState] | None = None
+        self.resets = 0
+        cfg.finalize()
+        super().__init__(cfg, render_mode, **kwargs)
+        agents = [self.reward_manager.get_term_cfg(name) for name in self.reward_manager.active_terms]
+        upper = torch.tensor([float(getattr(term, "agent", "") == "upper") for term in agents], device=self.device)
+        self._agent_of_term = torch.stack([upper, 1 - upper], 1) * self.step_dt
+
+    @property
+    def robot(self) -> RobotState:
+        """The robot as it is now."""
+        if self._robot is None or self._robot[0] != self._sim_step_counter:
+            self._robot = (self._sim_step_counter, RobotState(self.scene["robot"], self.cfg.sensor_noise.per_reading()))
+        return self._robot[1]
+
+    @property
+    def instant(self) -> tuple[int, int]:
+        """Changes whenever the scene has. Terms with a history use it to advance once, however often they are read."""
+        return self.common_step_counter, self.resets
+
+    @property
+    def drive(self) -> Any:
+        """The action term that drives the joints."""
+        return self.action_manager.get_term("drive")
+
+    @property
+    def may_reset(self) -> bool:
+        """Whether episodes may end in this step. See ``VofaEnvCfg.reset_interval``."""
+        return self.common_step_counter % self.cfg.reset_interval == 0
+
+    def mask(self, env_ids: torch.Tensor | slice) -> torch.Tensor:
+        """True for the given environments, (num_envs, 1)."""
+        mask = torch.zeros(self.num_envs, 1, dtype=torch.bool, device=self.device)
+        mask[env_ids] = True
+        return mask
+
+    def step(self, action: torch.Tensor) -> Any:
+        observations, reward, terminated, timed_out, extras = super().step(action)
+        # A world that diverged has been reset by now, but its last reward is NaN.
+        reward.nan_to_num_(0.0, 0.0, 0.0)
+        extras["agent_rewards"] = (self.reward_manager._step_reward @ self._agent_of_term).nan_to_num_(0.0, 0.0, 0.0)
+        return observations, reward, terminated, timed_out, extras
+
+    def _reset_idx(self, env_ids: torch.Tensor | slice) -> None:
+        super()._reset_idx(env_ids)
+        self._robot = None
+        self.resets += 1
+
+    def mirror(self, group: str) -> mirror.Mirror:
+        """The left-right mirror of an observation group, from its terms' configs."""
+        terms = self.observation_manager._group_obs_term_cfgs[group]
+        return mirror.join(*(term.mirror or term.func.mirror for term in terms))
+
+    def layout(self, group: str) -> dict[str, int]:
+        """The terms of an observation group and their sizes, in order."""
+        manager = self.observation_manager
+        shapes = manager.group_obs_term_dim[group]
+        return {name: int(shape[-1]) for name, shape in zip(manager.active_terms[group], shapes, strict=True)}
+
+    def curricula(self) -> dict[str, torch.Tensor]:
+        """The live state of each curriculum term that has one, for checkpoints to save and restore in place."""
+        manager = self.curriculum_manager
+        terms = zip(manager.active_terms, manager._term_cfgs, strict=True)
+        return {name: term.func.state for name, term in terms if hasattr(term.func, "state")}

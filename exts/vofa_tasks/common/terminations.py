@@ -1,0 +1,28 @@
+"""Terminations of every task. Each has shape (num_envs,)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from torch import Tensor
+
+from vofa_sim2real.core import success
+
+if TYPE_CHECKING:
+    from vofa_tasks.common.env import VofaEnv
+
+
+def time_out(env: VofaEnv) -> Tensor:
+    return (env.episode_length_buf >= env.max_episode_length) & env.may_reset
+
+
+def fall(env: VofaEnv) -> Tensor:
+    return success.has_fallen(env.robot.pos_w[:, 2], env.robot.rot_w[:, 2, 2]) & env.may_reset
+
+
+def diverged(env: VofaEnv) -> Tensor:
+    """The simulation has blown up. This never waits for the reset interval, so that NaN reaches no observation."""
+    speed = env.robot.joint_vel.abs().sum(1)
+    for body in env.scene.rigid_objects.values():
+        speed = speed + body.data.root_com_vel_w.torch.abs().sum(1)
+    return ~(speed < 1e4)

@@ -1,0 +1,1 @@
+"""``VOFA-FALCON-v0``: the force-adaptive whole-body controller."""

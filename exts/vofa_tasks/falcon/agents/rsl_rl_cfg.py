@@ -1,0 +1,31 @@
+"""FALCON's two agents, for rsl_rl."""
+
+from isaaclab.utils import configclass
+
+from vofa_tasks.common.agent_cfg import PpoCfg, RunnerCfg
+
+
+@configclass
+class FalconAlgorithmCfg:
+    class_name: str = "vofa_tasks.learning.falcon:Falcon"
+    iterations: int = 3000
+    """The length of the recipe, over which its schedules run."""
+    lower: PpoCfg = PpoCfg(clip_reward=True)
+    upper: PpoCfg = PpoCfg(
+        actor=(64, 64),
+        critic=(64, 32),
+        init_std=0.25,
+        gamma=0.9,
+        lam=0.85,
+        epochs=1,
+        entropy=(0.002, 0.0),
+        clip_reward=True,
+    )
+
+
+@configclass
+class FalconRunnerCfg(RunnerCfg):
+    experiment_name: str = "controller"
+    num_steps_per_env: int = 24
+    max_iterations: int = FalconAlgorithmCfg().iterations
+    algorithm: FalconAlgorithmCfg = FalconAlgorithmCfg()

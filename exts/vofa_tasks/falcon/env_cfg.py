@@ -1,0 +1,145 @@
+"""Configuration of ``VOFA-FALCON-v0``."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+import isaaclab.envs.mdp as stock
+from isaaclab.managers import CurriculumTermCfg, EventTermCfg, ObservationGroupCfg, RewardTermCfg, TerminationTermCfg
+from isaaclab.utils import configclass
+from isaaclab_tasks.utils import preset
+
+from vofa_tasks.common import terminations
+from vofa_tasks.common.drive import DriveCfg
+from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, RobotTerminationsCfg, SceneCfg, VofaEnvCfg
+from vofa_tasks.falcon.mdp import actions, commands, events, forces, observations, rewards
+from vofa_tasks.learning.controller import ControllerSpec
+
+UPPER, LOWER = (0, 10), (10, 23)
+
+
+@configclass
+class AgentRewardCfg(RewardTermCfg):
+    agent: str = "lower"
+    """Which agent the term rewards: ``lower`` or ``upper``."""
+
+
+def lower(func: Any, weight: float, **params: Any) -> AgentRewardCfg:
+    return AgentRewardCfg(func=func, weight=weight, params=params)
+
+
+def upper(func: Any, weight: float, **params: Any) -> AgentRewardCfg:
+    return AgentRewardCfg(func=func, weight=weight, params=params, agent="upper")
+
+
+@configclass
+class ActionsCfg:
+    drive = DriveCfg(class_type=actions.WholeBodyAction)
+
+
+@configclass
+class CommandsCfg:
+    velocity = commands.VelocityCommandCfg()
+    upper_pose = commands.UpperPoseCommandCfg()
+    hand_force = forces.HandForceCommandCfg(level=preset(default=0.15, no_force=0.0))
+
+
+@configclass
+class ObservationsCfg:
+    @configclass
+    class PolicyCfg(ObservationGroupCfg):
+        inputs = ObsTerm(func=observations.ControllerInputs)
+
+    @configclass
+    class CriticCfg(ObservationGroupCfg):
+        newest = ObsTerm(func=observations.newest_inputs, mirror=observations.NEWEST_MIRROR)
+        hidden = ObsTerm(func=observations.hidden_state, mirror=observations.HIDDEN_MIRROR)
+
+    policy = PolicyCfg()
+    critic = CriticCfg()
+
+
+@configclass
+class RewardsCfg:
+    track_velocity = lower(rewards.track_velocity, 3.0, widths=(0.03, 0.25))
+    track_yaw_rate = lower(rewards.track_yaw_rate, 1.5, widths=(0.05, 0.4))
+    track_foot_lift = lower(rewards.track_foot_lift, 2.0, lift=0.06, widths=(0.001, 0.004))
+    alive = lower(rewards.alive, 1.0)
+    tilt = lower(rewards.tilt, -12.0, lean=0.15)
+    sway = lower(rewards.sway, -0.1)
+    height = lower(rewards.height_error, -60.0, height=0.64)
+    posture = lower(rewards.posture, -1.0, weights=(4.0,) + (0.0, 0.4, 1.5, 0.0, 0.0, 0.0) * 2)
+    feet_too_close = lower(rewards.feet_too_close, -20.0, gap=0.145)
+    foot_tilt = lower(rewards.foot_tilt, -2.0)
+    foot_slip = lower(rewards.foot_slip, -0.6)
+    restless = lower(rewards.restless, -1.5)
+    action_change = lower(rewards.action_change, -0.03, joints=LOWER)
+    chatter = lower(rewards.chatter, -0.012, joints=LOWER)
+    overspeed = lower(rewards.overspeed, -0.5, joints=LOWER, share=0.7)
+    near_limits = lower(rewards.near_limits, -6.0, joints=LOWER, margin=0.05)
+    effort = lower(rewards.effort, -0.05, joints=LOWER)
+
+    track_upper_pose = upper(rewards.track_upper_pose, 4.0, widths=(0.02, 0.3))
+    upper_action_change = upper(rewards.action_change, -0.15, joints=UPPER)
+    upper_chatter = upper(rewards.chatter, -0.05, joints=UPPER)
+    upper_overspeed = upper(rewards.overspeed, -0.5, joints=UPPER, share=0.5)
+    upper_near_limits = upper(rewards.near_limits, -5.0, joints=UPPER, margin=0.02)
+
+
+@configclass
+class EventsCfg(RobotEventsCfg):
+    place = EventTermCfg(
+        func=stock.reset_root_state_uniform,
+        mode="reset",
+        params={
+            "pose_range": {"z": (0.0, 0.015), "pitch": (-0.05, 0.05), "yaw": (-3.14, 3.14)},
+            "velocity_range": dict.fromkeys(("x", "y", "yaw"), (-0.15, 0.15)),
+        },
+    )
+    pose = EventTermCfg(
+        func=stock.reset_joints_by_offset,
+        mode="reset",
+        params={"position_range": (-0.05, 0.05), "velocity_range": (0.0, 0.0)},
+    )
+    kick = EventTermCfg(
+        func=events.kick,
+        mode="interval",
+        interval_range_s=(0.3, 0.7),
+        is_global_time=True,
+        params={"share": 0.08, "speed": 0.45, "standing_speed": 0.15},
+    )
+
+
+@configclass
+class TerminationsCfg(RobotTerminationsCfg):
+    time_out = TerminationTermCfg(func=terminations.time_out, time_out=True)
+
+
+@configclass
+class CurriculumCfg:
+    force_level = preset(
+        default=CurriculumTermCfg(func=forces.ForceLevel, params={"rise": 0.12, "drop": 0.08}), no_force=None
+    )
+
+
+@configclass
+class FalconEnvCfg(VofaEnvCfg):
+    controller: ControllerSpec = ControllerSpec()
+    recipe: str = preset(default="default", no_force="no_force")
+    episode_length_s: float = 20.0
+    reset_interval: int = 6
+    scene: SceneCfg = SceneCfg()
+    actions: ActionsCfg = ActionsCfg()
+    commands: CommandsCfg = CommandsCfg()
+    observations: ObservationsCfg = ObservationsCfg()
+    rewards: RewardsCfg = RewardsCfg()
+    events: EventsCfg = EventsCfg()
+    terminations: TerminationsCfg = TerminationsCfg()
+    curriculum: CurriculumCfg = CurriculumCfg()
+
+    def controller_spec(self) -> ControllerSpec:
+        return self.controller
+
+    def record(self) -> dict[str, Any]:
+        return {**super().record(), "controller": asdict(self.controller)}

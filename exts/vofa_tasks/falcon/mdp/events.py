@@ -1,0 +1,19 @@
+"""Disturbances of the controller's task."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import torch
+
+if TYPE_CHECKING:
+    from vofa_tasks.common.env import VofaEnv
+
+
+def kick(env: VofaEnv, env_ids: None, share: float, speed: float, standing_speed: float) -> None:
+    """Add a random horizontal velocity, of up to ``speed`` m/s along each axis, to a share of the robots."""
+    robot = env.scene["robot"]
+    velocity = robot.data.root_com_vel_w.torch.clone()
+    size = torch.where(env.drive.io.stride < 1.0, standing_speed, speed) * (torch.rand_like(velocity[:, :1]) < share)
+    velocity[:, :2] += size * (2 * torch.rand_like(velocity[:, :2]) - 1)
+    robot.write_root_com_velocity_to_sim_index(root_velocity=velocity)

@@ -1,0 +1,118 @@
+"""Forces on the hands, and the curriculum that grows them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import torch
+from isaaclab.managers import CommandTermCfg, CurriculumTermCfg, ManagerTermBase
+from isaaclab.utils import configclass
+
+from vofa_sim2real.core import t1
+from vofa_tasks.common.robot import HANDS, constant, rotation, turn
+from vofa_tasks.falcon.mdp.commands import DrawnCommand
+
+if TYPE_CHECKING:
+    from vofa_tasks.common.env import VofaEnv
+
+_ARM_JOINTS = t1.JOINTS[2:10]
+_ARM_AXES = tuple(tuple(float(joint.axis == axis) for axis in "xyz") for joint in _ARM_JOINTS)
+_TIPS_FROM_CENTRES = tuple(
+    tuple(a - b for a, b in zip(tip, t1.LINKS[hand].com, strict=True))
+    for tip, hand in zip(t1.HAND_TIPS, HANDS, strict=True)
+)
+
+
+def arm_load(link_pose_w: torch.Tensor, tips_w: torch.Tensor, forces_w: torch.Tensor) -> torch.Tensor:
+    """The largest share of a motor's effort that holding each hand's force takes (``Jᵀ·F``), (n, 2, 1)."""
+    arms = link_pose_w[:, 3:11]
+    axes = turn(rotation(arms[..., 3:]), constant(_ARM_AXES, arms.device)).unflatten(1, (2, 4))
+    levers = tips_w.unsqueeze(2) - arms[..., :3].unflatten(1, (2, 4))
+    torques = (torch.linalg.cross(levers, forces_w.unsqueeze(2)) * axes).sum(-1)
+    return torques.abs().amax(-1, keepdim=True) / _ARM_JOINTS[0].effort
+
+
+class HandForceCommand(DrawnCommand):
+    """A force at each hand's tip, in the heading frame, that the actors are never told.
+
+    The drawn force is scaled by the curriculum's level, cut to what the arms' motors can hold in their present pose,
+    and smoothed.
+    """
+
+    cfg: HandForceCommandCfg
+
+    def __init__(self, cfg: HandForceCommandCfg, env: VofaEnv) -> None:
+        super().__init__(cfg, env, 7)
+        self.level = torch.tensor(cfg.level, device=self.device)
+        self.force_h = torch.zeros(self.num_envs, 2, 3, device=self.device)
+        self._hands = torch.tensor(HANDS, dtype=torch.int32, device=self.device)
+        self._tips = constant(_TIPS_FROM_CENTRES, self.device).repeat(self.num_envs, 1, 1)
+
+    @property
+    def command(self) -> torch.Tensor:
+        return self.force_h.flatten(1)
+
+    def draw(self, count: int) -> torch.Tensor:
+        cfg = self.cfg
+        total, angle, rise, split, smoothing = self.uniform(
+            count, (0.0, -0.45, -0.2, -0.5, cfg.smoothing[0]), (cfg.push, 0.45, 0.45, 0.5, cfg.smoothing[1])
+        ).split(1, 1)
+        split = split * torch.where(self.chance(count, 0.3), 1.0, 0.35)
+        push = total * torch.cat([-angle.cos(), angle.sin(), rise], 1)
+        push = torch.cat([push * (0.5 + split), push * (0.5 - split)], 1)
+        load = self.uniform(count, cfg.load_low * 2, cfg.load_high * 2)
+        kind = torch.rand(count, 1, device=self.device)
+        force = torch.where(kind < cfg.push_share, push, load * (kind < cfg.push_share + cfg.load_share))
+        return torch.cat([force, smoothing], 1)
+
+    def reset(self, env_ids: torch.Tensor | slice) -> dict[str, torch.Tensor]:
+        self.force_h[env_ids] = 0.0
+        return super().reset(env_ids)
+
+    def _update_command(self) -> None:
+        robot = self._env.robot
+        heading = robot.heading_w.unsqueeze(1)
+        wanted = self.value[:, :6].view(-1, 2, 3) * self.level
+        if self.cfg.effort_share is not None:
+            load = arm_load(robot.link_pose_w, robot.hand_pos_w, turn(heading, wanted))
+            wanted = wanted / (load / self.cfg.effort_share).clamp(min=1.0)
+        seconds = torch.where(self._env.drive.io.stride < 1.0, self.cfg.standing_smoothing, self.value[:, 6:])
+        self.force_h = self.force_h.lerp(wanted, (self._env.step_dt / seconds).unsqueeze(1))
+        self._env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(
+            forces=turn(robot.hand_rot_w.mT, turn(heading, self.force_h)), positions=self._tips, body_ids=self._hands
+        )
+
+
+@configclass
+class HandForceCommandCfg(CommandTermCfg):
+    class_type: type = HandForceCommand
+    resampling_time_range: tuple[float, float] = (1.0, 6.0)
+    level: float = 0.15
+    """Where the curriculum starts."""
+    push: float = 130.0
+    """The largest backward force on both hands together, in newtons."""
+    push_share: float = 0.55
+    load_low: tuple[float, float, float] = (-20.0, -20.0, -30.0)
+    load_high: tuple[float, float, float] = (15.0, 20.0, 10.0)
+    """The range of a force in any direction on each hand, in newtons."""
+    load_share: float = 0.12
+    effort_share: float | None = 0.95
+    """How much of an arm motor's effort a force may take; None for no limit."""
+    smoothing: tuple[float, float] = (0.08, 0.4)
+    """The force's time constant, in seconds."""
+    standing_smoothing: float = 1.5
+    """The same while standing, when the robot cannot step to catch itself."""
+
+
+class ForceLevel(ManagerTermBase):
+    """Moves the one force level of all environments: up with each episode that is survived, down with each fall."""
+
+    def __init__(self, cfg: CurriculumTermCfg, env: VofaEnv) -> None:
+        super().__init__(cfg, env)
+        self.state: torch.Tensor = env.command_manager.get_term("hand_force").level
+
+    def __call__(self, env: VofaEnv, env_ids: torch.Tensor | slice, rise: float, drop: float) -> torch.Tensor:
+        """``rise`` and ``drop`` are the change if every environment survived, or fell, once."""
+        ended = env.termination_manager
+        change = (rise * ended.time_outs[env_ids].sum() - drop * ended.terminated[env_ids].sum()) / env.num_envs
+        return self.state.add_(change).clamp_(env.cfg.commands.hand_force.level, 1.0)

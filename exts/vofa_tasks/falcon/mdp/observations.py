@@ -1,0 +1,52 @@
+"""What the controller's actors and critics see."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import torch
+from isaaclab.managers import ManagerTermBase, ObservationTermCfg
+
+from vofa_tasks.learning import mirror
+from vofa_tasks.learning.controller import COMMAND_MIRROR, FRAME_MIRROR, input_mirror
+
+if TYPE_CHECKING:
+    from vofa_tasks.common.env import VofaEnv
+
+
+class ControllerInputs(ManagerTermBase):
+    """The actors' input, exactly as on the robot."""
+
+    def __init__(self, cfg: ObservationTermCfg, env: VofaEnv) -> None:
+        super().__init__(cfg, env)
+        self.mirror = input_mirror(env.cfg.controller_spec())
+        self._instant: tuple[int, int] | None = None
+
+    def __call__(self, env: VofaEnv) -> torch.Tensor:
+        if self._instant != env.instant:
+            self._instant = env.instant
+            velocity, pose = env.command_manager.get_term("velocity"), env.command_manager.get_command("upper_pose")
+            env.drive.inputs = env.drive.io.observe(env.robot.sensed, velocity.command[:, :3], pose, velocity.stand)
+        return env.drive.inputs
+
+
+NEWEST_MIRROR = mirror.join(COMMAND_MIRROR, FRAME_MIRROR)
+
+
+def newest_inputs(env: VofaEnv) -> torch.Tensor:
+    """The commands and the newest frame of the actors' input."""
+    return env.drive.inputs[:, : len(NEWEST_MIRROR)]
+
+
+HIDDEN_MIRROR = mirror.join(mirror.VECTOR, *[mirror.SAME] * 3, mirror.TWIST, *[mirror.pair(mirror.VECTOR)] * 2)
+
+
+def hidden_state(env: VofaEnv) -> torch.Tensor:
+    """What only the critics see: velocity, height, the coming stop, the tracking error, hand forces and feet."""
+    robot, commands = env.robot, env.command_manager
+    height = robot.pos_w[:, 2:]
+    soles = robot.to_heading(robot.sole_pos_w - robot.pos_w.unsqueeze(1))
+    soles[..., 2] = robot.sole_pos_w[..., 2] * 4.0
+    stopping = [env.drive.io.walking - 1.0, commands.get_command("velocity")[:, 3:]]
+    hidden = [robot.lin_vel_h * 2.5, (height - 0.64) * 20.0, *stopping, env.drive.velocity_error * 5.0]
+    return torch.cat([*hidden, commands.get_command("hand_force") * 0.05, soles.flatten(1) * 6.0], 1)

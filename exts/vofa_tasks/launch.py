@@ -1,0 +1,95 @@
+"""From a task's name and the user's overrides to a running environment."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+import io
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+from isaaclab.app import launch_simulation
+from isaaclab.cli import load_external_tasks
+from isaaclab_tasks.utils import resolve_task_config
+
+import vofa_tasks.registry  # noqa: F401
+from vofa_sim2real.core.errors import UserError
+from vofa_tasks.physics.presets import backend_name
+
+if TYPE_CHECKING:
+    from vofa_tasks.common.env import VofaEnv
+
+_SELECTORS = ("presets=", "physics=", "renderer=")
+
+
+def _check_override(roots: Mapping[str, Any], override: str) -> None:
+    """Isaac Lab would create a misspelt field and train on without it."""
+    path, equals, _ = override.partition("=")
+    if not equals:
+        raise UserError(f"Unknown argument '{override}'; see --help. Overrides look like env.a.b=value.")
+    node: Any = roots
+    for name in path.split("."):
+        fields = node if isinstance(node, Mapping) else getattr(node, "__dict__", {})
+        if name not in fields:
+            nearest = difflib.get_close_matches(name, list(fields), 1)
+            cure = f"did you mean '{nearest[0]}'?" if nearest else f"choose from: {', '.join(fields) or 'none'}."
+            raise UserError(f"The override '{path}' names '{name}', which does not exist; {cure}")
+        node = fields[name]
+
+
+def resolve(task: str, overrides: Sequence[str] = (), play: bool = False) -> tuple[Any, Any]:
+    """A task's environment and rsl_rl configs, with presets chosen and ``env.…`` and ``agent.…`` overrides applied."""
+    load_external_tasks()
+    if task not in gym.registry:
+        ours = [name for name, spec in gym.registry.items() if spec.entry_point == "vofa_tasks.common.env:VofaEnv"]
+        raise UserError(f"There is no task '{task}'; choose from {', '.join(ours)}.")
+
+    def resolved(tokens: Sequence[str]) -> tuple[Any, Any]:
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                return resolve_task_config(task, "rsl_rl_cfg_entry_point", play_mode=play, overrides=tokens)
+        except ValueError as error:
+            raise UserError(str(error)) from error
+
+    env_cfg, agent_cfg = resolved([token for token in overrides if token.startswith(_SELECTORS)])
+    fields = [token for token in overrides if not token.startswith(_SELECTORS)]
+    for token in fields:
+        _check_override({"env": env_cfg, "agent": agent_cfg}, token)
+    return resolved(overrides) if fields else (env_cfg, agent_cfg)
+
+
+@contextlib.contextmanager
+def open_env(
+    task: str, cfg: Any, launcher_args: dict[str, Any] | None = None, quiet: bool = False
+) -> Iterator[VofaEnv]:
+    """Start the simulator and build the environment, without Isaac Lab's pages of tables."""
+    args = launcher_args if launcher_args is not None else {}
+    failure = None
+    with launch_simulation(cfg, args):
+        # Raised inside this block, an error would be printed with its traceback.
+        try:
+            if not quiet:
+                print(
+                    f"Physics: {backend_name(cfg.sim.physics)} on {cfg.sim.device}, {cfg.scene.num_envs} environments"
+                )
+            with _silence():
+                env = gym.make(task, cfg=cfg).unwrapped
+            with contextlib.closing(env):
+                yield env
+        except UserError as error:
+            failure = error
+    if failure is not None:
+        raise failure
+
+
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    logging.disable(logging.WARNING)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,1 @@
+"""Networks, input pipelines and rsl_rl algorithms. Nothing here imports a simulator."""

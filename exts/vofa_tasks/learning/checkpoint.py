@@ -1,0 +1,89 @@
+"""Checkpoints: plain tensors and numbers, which load on a CPU and without running pickled code.
+
+A checkpoint is a dictionary:
+
+- ``format``, ``stage``
+- ``policy``: all that it takes to act, as ``{name: {"activation": ..., "weights": ...}}``
+- ``record``: how it was made and what it depends on: recipe, seed, steps, seconds, input layout, scaling, and the hashes
+  of the earlier stages
+- ``training``: critics, exploration, curricula, the iteration and, unless it was stripped for shipping, optimisers
+- ``parents``: the ``format``, ``stage``, ``policy`` and ``record`` of each earlier stage, so that one file is enough to
+  evaluate, export or resume
+"""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from vofa_sim2real.core.errors import UserError
+from vofa_tasks.files import write_atomically
+from vofa_tasks.stages import STAGES
+
+FORMAT = 1
+Checkpoint = dict[str, Any]
+
+
+def save(checkpoint: Checkpoint, path: Path) -> None:
+    """Write a checkpoint so that ``path`` always holds a whole one."""
+    buffer = io.BytesIO()
+    torch.save(checkpoint, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def load(source: str | Path, stage: str | None = None) -> Checkpoint:
+    """Read a checkpoint from a path, or the shipped one of a stage from its name. ``stage`` is the kind expected."""
+    path = STAGES[source].shipped if isinstance(source, str) and source in STAGES else Path(source)
+    if not path.is_file():
+        raise UserError(f"There is no checkpoint file at {path}; give a .pt file, or one of {', '.join(STAGES)}.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except (RuntimeError, pickle.UnpicklingError, EOFError, OSError, KeyError, IndexError) as error:
+        raise UserError(
+            f"{path} is truncated, damaged or not a VOFA checkpoint; copy it again or use an earlier one."
+        ) from error
+    if not isinstance(checkpoint, dict) or "format" not in checkpoint or checkpoint.get("stage") not in STAGES:
+        raise UserError(f"{path} is not a VOFA checkpoint; use a model_N.pt written by training a VOFA task.")
+    if checkpoint["format"] > FORMAT:
+        raise UserError(f"{path} has format {checkpoint['format']} but this VOFA reads {FORMAT}; upgrade VOFA.")
+    if stage not in (None, checkpoint["stage"]):
+        raise UserError(
+            f"{path} holds a {checkpoint['stage']} but a {stage} is needed here; give a {stage}'s checkpoint."
+        )
+    return checkpoint
+
+
+def policy_hash(checkpoint: Checkpoint) -> str:
+    """SHA-256 of the policy's weights. It is the same with or without the training state."""
+    digest = hashlib.sha256()
+    for _, network in sorted(checkpoint["policy"].items()):
+        for _, weights in sorted(network["weights"].items()):
+            digest.update(weights.cpu().contiguous().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def lineage(checkpoint: Checkpoint) -> dict[str, Checkpoint]:
+    """The checkpoint and its ancestors by stage, without their training state."""
+    own = {key: checkpoint[key] for key in ("format", "stage", "policy", "record")}
+    return {**checkpoint.get("parents", {}), checkpoint["stage"]: own}
+
+
+def require_parent(checkpoint: Checkpoint, parent: Checkpoint) -> None:
+    """Refuse to run a policy on top of an earlier stage other than the one that it was trained on."""
+    stage = parent["stage"]
+    trained_on, given = checkpoint["record"]["parents"][stage], policy_hash(parent)
+    if trained_on != given:
+        raise UserError(
+            f"This {checkpoint['stage']} was trained on {stage} {trained_on[:12]}, not on {given[:12]}; "
+            f"leave out --{stage} to use its own."
+        )
+
+
+def without_optimisers(checkpoint: Checkpoint) -> Checkpoint:
+    """A checkpoint a third the size, which can still be fine-tuned."""
+    return {**checkpoint, "training": {**checkpoint["training"], "optimisers": {}}}

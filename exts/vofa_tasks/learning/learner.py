@@ -1,0 +1,117 @@
+"""What rsl_rl's runner asks of an algorithm, beyond acting and learning, written once for all three stages."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, ClassVar
+
+import torch
+from tensordict import TensorDict
+from torch import nn
+
+from vofa_sim2real.core.errors import UserError
+from vofa_tasks.learning import checkpoint as checkpoints
+
+
+class Learner:
+    """Subclasses fill ``modules`` and ``optimisers``, and supply ``act``, ``process_env_step`` and ``learn``."""
+
+    stage: ClassVar[str]
+
+    def __init__(self, obs: TensorDict, env: Any, cfg: dict[str, Any], device: str) -> None:
+        self.env, self.cfg, self.device = env.unwrapped, cfg, device
+        self.modules = nn.ModuleDict()
+        self.optimisers: dict[str, torch.optim.Optimizer] = {}
+        self.ranks: int = cfg["multi_gpu"]["world_size"] if cfg.get("multi_gpu") else 1
+        self.iteration, self.steps, self.seconds = 0, 0, 0.0
+        self._clock = time.monotonic()
+
+    @classmethod
+    def construct_algorithm(cls, obs: TensorDict, env: Any, cfg: dict[str, Any], device: str) -> Learner:
+        return cls(obs, env, cfg, device)
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1 over the recipe's iterations, however many runs they take."""
+        return min(self.iteration / self.cfg["algorithm"]["iterations"], 1.0)
+
+    @property
+    def learning_rate(self) -> float:
+        return next(iter(self.optimisers.values())).param_groups[0]["lr"]
+
+    def learn(self) -> dict[str, float]:
+        raise NotImplementedError
+
+    def policy(self) -> dict[str, dict[str, Any]]:
+        """The checkpoint's ``policy`` entry."""
+        raise NotImplementedError
+
+    def compute_returns(self, obs: TensorDict) -> None:
+        pass
+
+    def update(self) -> dict[str, float]:
+        losses = self.learn()
+        if self.ranks > 1:
+            with torch.inference_mode():
+                for state in self.env.curricula().values():
+                    torch.distributed.all_reduce(state.div_(self.ranks))
+        self.iteration += 1
+        self.steps += self.cfg["num_steps_per_env"] * self.env.num_envs * self.ranks
+        now = time.monotonic()
+        self.seconds, self._clock = self.seconds + now - self._clock, now
+        return losses
+
+    def train_mode(self) -> None:
+        self.modules.train()
+
+    def eval_mode(self) -> None:
+        self.modules.eval()
+
+    def broadcast_parameters(self) -> None:
+        for tensor in self.modules.state_dict().values():
+            torch.distributed.broadcast(tensor, src=0)
+
+    def save(self) -> checkpoints.Checkpoint:
+        parents = self.env.cfg.parents()
+        record = {
+            **self.env.cfg.record(),
+            "seed": self.cfg["seed"],
+            "steps": self.steps,
+            "seconds": self.seconds,
+            "layout": self.env.layout("policy"),
+            "parents": {stage: checkpoints.policy_hash(parent) for stage, parent in parents.items()},
+        }
+        training = {
+            "iteration": self.iteration,
+            "modules": self.modules.state_dict(),
+            "optimisers": {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()},
+            "curricula": {name: state.clone() for name, state in self.env.curricula().items()},
+        }
+        header = {"format": checkpoints.FORMAT, "stage": self.stage}
+        return {**header, "policy": self.policy(), "record": record, "training": training, "parents": parents}
+
+    def load(self, checkpoint: checkpoints.Checkpoint, load_cfg: dict[str, bool] | None, strict: bool) -> bool:
+        """Resume. With ``load_cfg={"iteration": False}``, fine-tune: schedules start again, on any earlier stages."""
+        wanted = load_cfg or {}
+        if checkpoint.get("stage") != self.stage:
+            raise UserError(f"This checkpoint is not a {self.stage}'s; give one made by this task.")
+        training, record = checkpoint["training"], checkpoint["record"]
+        try:
+            self.modules.load_state_dict(training["modules"])
+        except RuntimeError as error:
+            raise UserError(
+                f"This {self.stage}'s networks do not fit the task; give the presets and overrides that it was "
+                f"trained with (its recipe is '{record['recipe']}')."
+            ) from error
+        for name, state in self.env.curricula().items():
+            state.copy_(training["curricula"].get(name, state))
+        self.steps, self.seconds = record["steps"], record["seconds"]
+        if not wanted.get("iteration", True):
+            return False
+        for parent in self.env.cfg.parents().values():
+            checkpoints.require_parent(checkpoint, parent)
+        if wanted.get("optimizer", True):
+            for name, state in training["optimisers"].items():
+                self.optimisers[name].load_state_dict(state)
+        self.iteration = training["iteration"]
+        return True

@@ -1,0 +1,95 @@
+"""rsl_rl's PPO, set up for one agent of a VOFA task."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from rsl_rl.algorithms import PPO
+from rsl_rl.extensions import Symmetry
+from rsl_rl.models import MLPModel
+from rsl_rl.storage import RolloutStorage
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from vofa_tasks.learning import mirror
+from vofa_tasks.machine import has_fast_bfloat16
+
+
+class MirrorAugmentation(Symmetry):
+    """Appends each batch's mirror image, and skips the extra forward pass that rsl_rl makes only to log."""
+
+    def __init__(self, observations: dict[str, mirror.Mirror], actions: mirror.Mirror) -> None:
+        super().__init__(None, self._augment, use_data_augmentation=True)
+        self._observations, self._actions = observations, actions
+
+    def _augment(self, env: None, obs: TensorDict, actions: Tensor) -> tuple[TensorDict, Tensor]:
+        groups = {name: torch.cat([obs[name], mirror.reflect(obs[name], m)]) for name, m in self._observations.items()}
+        return TensorDict(groups, [2 * len(actions)]), torch.cat([actions, mirror.reflect(actions, self._actions)])
+
+    def compute_loss(self, *_: object) -> Tensor:
+        return torch.zeros(())
+
+
+class Agent(PPO):
+    """An actor on the ``policy`` observations and a critic on ``critic``. ``settings`` is a ``PpoCfg`` as a dict."""
+
+    def __init__(
+        self, obs: TensorDict, learner: Any, settings: dict[str, Any], actions: mirror.Mirror, steps: int
+    ) -> None:
+        self.settings = settings
+        device, groups = learner.device, {"actor": ["policy"], "critic": ["critic"]}
+        noise = {
+            "class_name": "GaussianDistribution",
+            "init_std": torch.tensor(settings["init_std"]),
+            "std_type": "log",
+            "std_range": (settings["min_std"], 1.5),
+        }
+        actor = MLPModel(obs, groups, "actor", len(actions), settings["actor"], settings["activation"], False, noise)
+        critic = MLPModel(obs, groups, "critic", 1, settings["critic"], settings["activation"])
+        with torch.no_grad():
+            actor.mlp[-1].weight.mul_(0.1)
+            actor.mlp[-1].bias.zero_()
+        super().__init__(
+            actor,
+            critic,
+            RolloutStorage("rl", len(obs), steps, obs.select("policy", "critic"), [len(actions)], device),
+            num_learning_epochs=settings["epochs"],
+            num_mini_batches=settings["mini_batches"],
+            gamma=settings["gamma"],
+            lam=settings["lam"],
+            use_clipped_value_loss=False,
+            use_mixed_precision=has_fast_bfloat16(device),
+            learning_rate=settings["learning_rate"],
+            device=device,
+            multi_gpu_cfg=learner.cfg.get("multi_gpu"),
+        )
+        self.networks = nn.ModuleDict({"actor": actor, "critic": critic})
+        self.optimizer = torch.optim.Adam(self.networks.parameters(), settings["learning_rate"], fused=True)
+        if settings["symmetry"]:
+            self.symmetry = MirrorAugmentation(
+                {name: learner.env.mirror(name) for name in ("policy", "critic")}, actions
+            )
+
+    def act(self, obs: TensorDict) -> Tensor:
+        return super().act(obs.select("policy", "critic"))
+
+    def process_env_step(self, obs: TensorDict, rewards: Tensor, dones: Tensor, extras: dict[str, Any]) -> None:
+        super().process_env_step(
+            obs, rewards.clamp(min=0.0) if self.settings["clip_reward"] else rewards, dones, extras
+        )
+
+    def learn(self, progress: float) -> dict[str, float]:
+        """One update, with the step size and the entropy bonus that suit this point of training."""
+
+        def scheduled(name: str) -> float:
+            start, end = self.settings[name]
+            return start + (end - start) * progress
+
+        self.desired_kl, self.entropy_coef = scheduled("desired_kl"), scheduled("entropy")
+        self.learning_rate = self.optimizer.param_groups[0]["lr"]
+        return self.update()
+
+    def network(self) -> dict[str, Any]:
+        """The actor's mean, as ``networks.mlp`` rebuilds it."""
+        return {"activation": self.settings["activation"], "weights": self.actor.mlp.state_dict()}

@@ -1,0 +1,1 @@
+"""Physics presets, and the threaded MuJoCo solver behind ``physics=mujoco_cpu``."""
