@@ -1,0 +1,50 @@
+"""Whether the robot stands well enough for the firmware, which does not balance, to take it."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from ..core import t1
+from ..core.geometry import Array
+from ..core.state import State, soles_and_centre_of_mass
+from .commands import PREPARE_KP, Command, stiff
+
+_WINDOW = 25
+"""Control steps: most of a gait cycle."""
+_STILL = 0.025
+"""The largest standard deviation of the trunk's tilt and of any leg joint, in radians."""
+_LEVEL = 0.02
+"""The largest difference between the soles' heights, in metres."""
+_SUPPORT = (0.09, 0.08)
+"""How far the centre of mass may lie from midway between the soles, along and across, in metres."""
+
+
+class Stance:
+    """Judges the last half second."""
+
+    def __init__(self) -> None:
+        self._angles: deque[Array] = deque(maxlen=_WINDOW)
+        self._torques: deque[Array] = deque(maxlen=_WINDOW)
+
+    def add(self, state: State, command: Command) -> None:
+        self._angles.append(np.concatenate([state.joint_pos, state.rpy[:2]]))
+        self._torques.append(command.torque(state))
+
+    def problem(self) -> str | None:
+        """Why the robot cannot be handed back yet, if there is a reason."""
+        angles = np.array(self._angles)
+        if len(angles) < _WINDOW or angles[:, t1.NUM_UPPER :].std(axis=0).max() > _STILL:
+            return "it is still moving"
+        mean = angles.mean(axis=0)
+        soles, centre = soles_and_centre_of_mass(mean[:-2], *mean[-2:])
+        if abs(soles[0, 2] - soles[1, 2]) > _LEVEL:
+            return "one foot is off the floor"
+        if (np.abs(centre - soles.mean(axis=0))[:2] > _SUPPORT).any():
+            return "it is leaning on something"
+        return None
+
+    def stiffened(self) -> Command:
+        """The command on the prepare gains that gives the same torques in the same pose."""
+        return stiff(np.mean(self._angles, axis=0)[:-2] + np.mean(self._torques, axis=0) / PREPARE_KP)
