@@ -26,17 +26,18 @@ class Outcome:
 
 
 class Referee:
-    """Call :meth:`step` once per control step, from the policy's start."""
+    """Call :meth:`step` once per control step, from the policy's start. Goals count from where the robot is then."""
 
     def __init__(self, world: World) -> None:
         self._world = world
+        self._goals = [world.pose.to_parent(goal) for goal in world.episode.goals]
         self._shoves = world.episode.shoves.tolist()
         self._steps = self._goal_steps = self._held = self._goal_index = 0
         self.outcome: Outcome | None = None
 
     @property
     def goal(self) -> Array:
-        return self._world.episode.goals[self._goal_index]
+        return self._goals[self._goal_index]
 
     @property
     def _distance(self) -> float:
@@ -55,14 +56,14 @@ class Referee:
 
         distance, box_up = self._distance, world.box.xmat[8]
         self._held = success.held_steps(self._held, distance, box_up)
-        if success.has_fallen(world.trunk.xpos[2], world.trunk.xmat[8]):
+        if world.has_fallen:
             self.outcome = Outcome(
                 "fall_after_contact" if world.touched_box else "fall_before_contact", time, "fall", distance
             )
         elif world.touched_obstacle:
             self.outcome = Outcome("other", time, "hit obstacle", distance)
         elif success.has_arrived(self._held):
-            if self._goal_index + 1 == len(world.episode.goals):
+            if self._goal_index + 1 == len(self._goals):
                 self.outcome = Outcome("success", time, "arrived", distance)
             else:
                 self._goal_index += 1

@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import t1
+from ..core import success, t1
 from ..core.episode import Episode
 from ..core.geometry import Array, Pose, rotation_from_rpy, rpy_from_rotation, wrap_angle
 from ..core.mjcf import build_mjcf, numbers
@@ -90,6 +90,10 @@ class World:
         """The trunk's true heading frame."""
         x, y, _ = self.trunk.xpos.tolist()
         return Pose(x, y, math.atan2(self.trunk.xmat[3], self.trunk.xmat[0]))
+
+    @property
+    def has_fallen(self) -> bool:
+        return bool(success.has_fallen(self.trunk.xpos[2], self.trunk.xmat[8]))
 
     def drive(self, q: ArrayLike, kp: ArrayLike, kd: ArrayLike, dq: ArrayLike = 0.0, tau: ArrayLike = 0.0) -> None:
         """From now on each motor gives ``kp (q - angle) + kd (dq - speed) + tau``, up to its effort limit."""

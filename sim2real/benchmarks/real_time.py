@@ -1,0 +1,99 @@
+"""Measures the bridge in real time, through the real SDK. Run it on an idle machine.
+
+``episodes`` gives the success rate and the loop's period, beside the same episodes run with no SDK.
+``endurance`` gives the bridge's memory and the loop's period over one long run.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vofa_sim2real.bridge import recording
+from vofa_sim2real.core.bundle import load_bundle
+from vofa_sim2real.core.episode import draw, episode_rng
+from vofa_sim2real.core.scenario import Scenario
+from vofa_sim2real.sim.direct import run_episode
+
+
+def start(bundle: Path, record: Path, *options: object) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "vofa_sim2real", "sim", bundle, "--record", record, *options]
+    return subprocess.Popen([str(part) for part in command], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+
+def report_timing(records: list[Path]) -> None:
+    keys = ("period", "work", "state_age")
+    rows = [
+        [step[key] for key in keys]
+        for record in records
+        for topic, step in recording.read(record, (recording.STEP,))
+        if topic == recording.STEP and step["phase"] == "run" and "period" in step
+    ]
+    print(f"{len(rows)} control steps with the policy running, in ms:")
+    for key, values in zip(keys, 1000 * np.transpose(rows), strict=True):
+        print(f"  {key:<10} mean {values.mean():.2f}  p99 {np.percentile(values, 99):.2f}  worst {values.max():.2f}")
+
+
+def episodes(args: argparse.Namespace, folder: Path) -> None:
+    torch.set_num_threads(1)
+    bundle = load_bundle(args.bundle)
+    goal_source = "odometry" if args.pose == "learned" else "exact"
+    scenario = Scenario.model_validate({"camera": bundle.manifest.camera, "sensors": {"goal_source": goal_source}})
+    records = [folder / f"{index}.mcap" for index in range(args.count)]
+    through_sdk: Counter[str] = Counter()
+    direct: Counter[str] = Counter()
+    clean_exits = 0
+    for index, record in enumerate(records):
+        options = ("--seed", args.seed, "--episode", index, "--pose", args.pose, "--arrival", "estimate")
+        code = start(args.bundle, record, *options).wait()
+        last = dict(recording.read(record, (recording.TRUTH, recording.END)))
+        result = last.get(recording.TRUTH, {}).get("result", "not started")
+        rng = episode_rng(args.seed, scenario.name, index)
+        outcome = run_episode(bundle, draw(scenario, rng), rng)
+        through_sdk[result] += 1
+        direct[outcome.result] += 1
+        clean_exits += code == 0
+        print(f"{index}: {result}, exit {code}, {last.get(recording.END)}; with no SDK: {outcome.result}", flush=True)
+    print(f"Through the SDK: {dict(through_sdk)}; exit 0 in {clean_exits} of {args.count}")
+    print(f"With no SDK:     {dict(direct)}")
+    report_timing(records)
+
+
+def endurance(args: argparse.Namespace, folder: Path) -> None:
+    record = folder / "endurance.mcap"
+    options = ("--seed", args.seed, "--pose", "mocap", "--arrival", "key", "--time-limit", args.seconds)
+    process = start(args.bundle, record, *options)
+    began = time.monotonic()
+    while process.poll() is None:
+        resident = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+        print(f"{time.monotonic() - began:5.0f} s  {resident / 1e6:.1f} MB resident", flush=True)
+        time.sleep(args.seconds / 10)
+    print(f"Ended with {dict(recording.read(record, (recording.END,))).get(recording.END)}")
+    print(f"The recording is {record.stat().st_size / 1e6:.1f} MB")
+    report_timing([record])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=("episodes", "endurance"))
+    parser.add_argument("bundle", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--count", type=int, default=30, help="episodes")
+    parser.add_argument("--pose", choices=("mocap", "learned"), default="mocap", help="for the episodes")
+    parser.add_argument("--seconds", type=float, default=600.0, help="of the endurance run")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        {"episodes": episodes, "endurance": endurance}[args.measure](args, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
