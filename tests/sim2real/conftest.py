@@ -1,3 +1,4 @@
+import contextlib
 import sys
 from pathlib import Path
 
@@ -12,3 +13,21 @@ import stand_ins
 @pytest.fixture
 def bundle(tmp_path):
     return stand_ins.write(tmp_path / "bundle")
+
+
+@pytest.fixture(scope="session")
+def isolation():
+    """The module ``rig``, on a system where DDS can be kept off the network."""
+    for package in ("booster_robotics_sdk_python", "cyclonedds"):
+        pytest.importorskip(package)
+    import rig
+
+    if not rig.can_isolate():
+        pytest.skip("this system allows no network namespace, and DDS must not run outside one")
+    return rig
+
+
+@pytest.fixture
+def rig(isolation, tmp_path):
+    with contextlib.closing(isolation.Rig(tmp_path)) as rig:
+        yield rig
