@@ -1,6 +1,8 @@
 import math
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -167,3 +169,9 @@ def test_the_light_modules_do_not_import_torch():
         "import sys; from vofa_sim2real.core import episode, errors, scenario, success; print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_manuals_examples_load(load):
+    page = (Path(__file__).parents[2] / "docs/scenarios.md").read_text(encoding="utf-8")
+    names = [scenario.name for text in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) for scenario in load(text)]
+    assert names == ["loading bay", "shoved", "aisle"]
