@@ -12,6 +12,7 @@ ORANGE = (0.95, 0.42, 0.08)
 CARDBOARD = (0.76, 0.57, 0.35)
 STEEL = (0.42, 0.50, 0.60)
 FLOOR = (0.62, 0.64, 0.66)
+FLOOR_LINE = (0.55, 0.57, 0.60)
 
 _SILVER_LINKS = {"Trunk", "H2", "AL3", "Shank_Left"}
 _EXTRA: dict[str, list[tuple[Shape, Vec3]]] = {

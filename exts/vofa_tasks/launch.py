@@ -14,10 +14,12 @@ import gymnasium as gym
 from isaaclab.app import launch_simulation
 from isaaclab.cli import load_external_tasks
 from isaaclab_tasks.utils import resolve_task_config
+from rsl_rl.utils import resolve_callable
 
 import vofa_tasks.registry  # noqa: F401
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.physics.presets import backend_name
+from vofa_tasks.stages import STAGES, Stage
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
@@ -44,7 +46,7 @@ def resolve(task: str, overrides: Sequence[str] = (), play: bool = False) -> tup
     """A task's environment and rsl_rl configs, with presets chosen and ``env.…`` and ``agent.…`` overrides applied."""
     load_external_tasks()
     if task not in gym.registry:
-        ours = [name for name, spec in gym.registry.items() if spec.entry_point == "vofa_tasks.common.env:VofaEnv"]
+        ours = [name for name, spec in gym.registry.items() if str(spec.entry_point).startswith("vofa_tasks.")]
         raise UserError(f"There is no task '{task}'; choose from {', '.join(ours)}.")
 
     def resolved(tokens: Sequence[str]) -> tuple[Any, Any]:
@@ -61,12 +63,20 @@ def resolve(task: str, overrides: Sequence[str] = (), play: bool = False) -> tup
     return resolved(overrides) if fields else (env_cfg, agent_cfg)
 
 
+def stage_of(agent_cfg: Any) -> Stage:
+    """The stage that a task trains, which for a user's own task is that of the learner that it names."""
+    stage = getattr(resolve_callable(agent_cfg.algorithm.class_name), "stage", None)
+    if stage not in STAGES:
+        raise UserError("This task does not use one of VOFA's learners; run it with Isaac Lab's own train or play.")
+    return STAGES[stage]
+
+
 @contextlib.contextmanager
 def open_env(
-    task: str, cfg: Any, launcher_args: dict[str, Any] | None = None, quiet: bool = False
+    task: str, cfg: Any, launcher_args: dict[str, Any] | None = None, quiet: bool = False, **kwargs: Any
 ) -> Iterator[VofaEnv]:
     """Start the simulator and build the environment, without Isaac Lab's pages of tables."""
-    args = launcher_args if launcher_args is not None else {}
+    args = dict(launcher_args or {})
     failure = None
     with launch_simulation(cfg, args):
         # Raised inside this block, an error would be printed with its traceback.
@@ -76,7 +86,7 @@ def open_env(
                     f"Physics: {backend_name(cfg.sim.physics)} on {cfg.sim.device}, {cfg.scene.num_envs} environments"
                 )
             with _silence():
-                env = gym.make(task, cfg=cfg).unwrapped
+                env = gym.make(task, cfg=cfg, **kwargs).unwrapped
             with contextlib.closing(env):
                 yield env
         except UserError as error:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterator
 
 import torch
 
@@ -15,3 +17,14 @@ def available_cores() -> int:
 def has_fast_bfloat16(device: str) -> bool:
     """Whether a learner gains from bfloat16. A CPU without it emulates it, an order of magnitude slower."""
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+@contextlib.contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """Sums round differently over different numbers of threads, and a walking robot amplifies the difference."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

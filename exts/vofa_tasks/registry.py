@@ -7,7 +7,7 @@ from vofa_tasks.stages import STAGES
 for _stage in STAGES.values():
     gym.register(
         id=_stage.task,
-        entry_point="vofa_tasks.common.env:VofaEnv",
+        entry_point=f"vofa_tasks.{_stage.env}",
         disable_env_checker=True,
         kwargs={
             "env_cfg_entry_point": f"vofa_tasks.{_stage.package}.env_cfg:{_stage.package.title()}EnvCfg",

@@ -12,6 +12,7 @@ class Stage:
     name: str
     task: str
     package: str
+    env: str
     parent: str | None
 
     @property
@@ -23,8 +24,8 @@ class Stage:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("controller", "VOFA-FALCON-v0", "falcon", None),
-        Stage("teacher", "VOFA-Teacher-v0", "teacher", "controller"),
-        Stage("student", "VOFA-Student-v0", "student", "teacher"),
+        Stage("controller", "VOFA-FALCON-v0", "falcon", "common.env:VofaEnv", None),
+        Stage("teacher", "VOFA-Teacher-v0", "teacher", "teacher.env:PushEnv", "controller"),
+        Stage("student", "VOFA-Student-v0", "student", "student.env:StudentEnv", "teacher"),
     )
 }

@@ -23,7 +23,7 @@ class Drive(ActionTerm):
 
     def __init__(self, cfg: DriveCfg, env: VofaEnv, action_dim: int) -> None:
         super().__init__(cfg, env)
-        self.io = ControllerIO(env.cfg.controller_spec(), self.num_envs, self.device)
+        self.io = ControllerIO(env.controller_spec, self.num_envs, self.device)
         self.targets = self.io.default_pose.repeat(self.num_envs, 1)
         self.lag = torch.zeros(self.num_envs, dtype=torch.long, device=self.device)
         """The delay in physics steps."""

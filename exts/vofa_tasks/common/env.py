@@ -22,7 +22,10 @@ class VofaEnv(ManagerBasedRLEnv):
     def __init__(self, cfg: VofaEnvCfg, render_mode: str | None = None, **kwargs: Any) -> None:
         self._robot: tuple[int, RobotState] | None = None
         self.resets = 0
-        cfg.finalize()
+        self.parents, self.record = cfg.parents(), cfg.record()
+        """The earlier stages that this task runs on, and what checkpoints must remember about it."""
+        self.controller_spec = cfg.controller_spec(self.parents)
+        cfg.finalize(self.controller_spec)
         super().__init__(cfg, render_mode, **kwargs)
         agents = [self.reward_manager.get_term_cfg(name) for name in self.reward_manager.active_terms]
         upper = torch.tensor([float(getattr(term, "agent", "") == "upper") for term in agents], device=self.device)

@@ -16,6 +16,7 @@ from vofa_assets.cfgs import FLOOR_CFG, t1_cfg
 from vofa_sim2real.core import t1
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.common import terminations
+from vofa_tasks.learning import networks
 from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.controller import ControllerSpec
 from vofa_tasks.physics.presets import PhysicsPresets, default_device
@@ -107,18 +108,17 @@ class VofaEnvCfg(ManagerBasedRLEnvCfg):
     recipe: str = "default"
     """The name that checkpoints record for this configuration."""
 
-    def controller_spec(self) -> ControllerSpec:
-        raise NotImplementedError
+    def controller_spec(self, parents: dict[str, Checkpoint]) -> ControllerSpec:
+        return networks.controller_spec(parents["controller"])
 
     def training_colliders(self) -> list[str]:
         return [*t1.FEET, *SHANKS]
 
-    def finalize(self) -> None:
+    def finalize(self, spec: ControllerSpec) -> None:
         """Derive what depends on other fields. The environment calls this, after all overrides have been applied."""
         self.decimation = self.sim.render_interval = round(t1.CONTROL_DT / self.sim.dt)
         if abs(self.decimation * self.sim.dt - t1.CONTROL_DT) > 1e-9:
             raise UserError(f"env.sim.dt={self.sim.dt} does not divide the 20 ms control step; try 0.01 or 0.005.")
-        spec = self.controller_spec()
         self.scene.robot = t1_cfg(spec.default_pose, spec.kp, spec.kd)
         if not self.all_collisions:
             self.scene.robot.spawn.colliding_links = self.training_colliders()

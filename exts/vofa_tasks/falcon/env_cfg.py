@@ -138,8 +138,12 @@ class FalconEnvCfg(VofaEnvCfg):
     terminations: TerminationsCfg = TerminationsCfg()
     curriculum: CurriculumCfg = CurriculumCfg()
 
-    def controller_spec(self) -> ControllerSpec:
+    def controller_spec(self, parents: dict[str, Any]) -> ControllerSpec:
         return self.controller
 
     def record(self) -> dict[str, Any]:
         return {**super().record(), "controller": asdict(self.controller)}
+
+    def play_mode(self) -> None:
+        super().play_mode()
+        self.commands.hand_force.level = float(self.commands.hand_force.level > 0.0)

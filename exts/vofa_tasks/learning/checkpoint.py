@@ -87,3 +87,14 @@ def require_parent(checkpoint: Checkpoint, parent: Checkpoint) -> None:
 def without_optimisers(checkpoint: Checkpoint) -> Checkpoint:
     """A checkpoint a third the size, which can still be fine-tuned."""
     return {**checkpoint, "training": {**checkpoint["training"], "optimisers": {}}}
+
+
+def load_stage(source: str | Path, stage: str) -> Checkpoint:
+    """One stage's policy, from its own checkpoint or from that of a later stage which was trained on it."""
+    checkpoint = load(source)
+    stages = lineage(checkpoint)
+    if stage not in stages:
+        raise UserError(
+            f"{source} holds a {checkpoint['stage']} but a {stage} is needed here; give a {stage}'s checkpoint."
+        )
+    return stages[stage]

@@ -6,6 +6,7 @@ import time
 from typing import Any, ClassVar
 
 import torch
+from rsl_rl.utils import reduce_gradients_in_buckets
 from tensordict import TensorDict
 from torch import nn
 
@@ -61,6 +62,14 @@ class Learner:
         self.seconds, self._clock = self.seconds + now - self._clock, now
         return losses
 
+    def descend(self, optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
+        """One gradient step, averaged over the ranks."""
+        optimiser.zero_grad()
+        loss.backward()
+        if self.ranks > 1:
+            reduce_gradients_in_buckets(self.modules.parameters(), self.ranks, 25)
+        optimiser.step()
+
     def train_mode(self) -> None:
         self.modules.train()
 
@@ -72,14 +81,13 @@ class Learner:
             torch.distributed.broadcast(tensor, src=0)
 
     def save(self) -> checkpoints.Checkpoint:
-        parents = self.env.cfg.parents()
         record = {
-            **self.env.cfg.record(),
+            **self.env.record,
             "seed": self.cfg["seed"],
             "steps": self.steps,
             "seconds": self.seconds,
             "layout": self.env.layout("policy"),
-            "parents": {stage: checkpoints.policy_hash(parent) for stage, parent in parents.items()},
+            "parents": {stage: checkpoints.policy_hash(parent) for stage, parent in self.env.parents.items()},
         }
         training = {
             "iteration": self.iteration,
@@ -88,7 +96,7 @@ class Learner:
             "curricula": {name: state.clone() for name, state in self.env.curricula().items()},
         }
         header = {"format": checkpoints.FORMAT, "stage": self.stage}
-        return {**header, "policy": self.policy(), "record": record, "training": training, "parents": parents}
+        return {**header, "policy": self.policy(), "record": record, "training": training, "parents": self.env.parents}
 
     def load(self, checkpoint: checkpoints.Checkpoint, load_cfg: dict[str, bool] | None, strict: bool) -> bool:
         """Resume. With ``load_cfg={"iteration": False}``, fine-tune: schedules start again, on any earlier stages."""
@@ -108,7 +116,7 @@ class Learner:
         self.steps, self.seconds = record["steps"], record["seconds"]
         if not wanted.get("iteration", True):
             return False
-        for parent in self.env.cfg.parents().values():
+        for parent in self.env.parents.values():
             checkpoints.require_parent(checkpoint, parent)
         if wanted.get("optimizer", True):
             for name, state in training["optimisers"].items():

@@ -58,6 +58,11 @@ def episode_rng(seed: int, cell_name: str, index: int) -> np.random.Generator:
     return np.random.default_rng([seed % 2**64, zlib.crc32(cell_name.encode(errors="replace")), index])
 
 
+def shove_speed(friction: float, distance: float) -> float:
+    """The speed from which a box slides ``distance`` metres."""
+    return math.sqrt(2 * friction * GRAVITY * distance)
+
+
 def _each(spans: Iterable[Range], rng: np.random.Generator) -> list[float]:
     return [low + (high - low) * rng.random() for low, high in spans]
 
@@ -89,7 +94,7 @@ def draw(scenario: Scenario, rng: np.random.Generator) -> Episode:
     shoves = []
     for shove in scenario.shoves:
         time, distance, side = _each((shove.time, shove.distance, (-1.0, 1.0)), rng)
-        shoves.append((time, math.copysign(math.sqrt(2 * friction * GRAVITY * distance), side)))
+        shoves.append((time, math.copysign(shove_speed(friction, distance), side)))
     room = draw_clutter(scenario.clutter, [(0.0, 0.0), position, *goals], rng) if scenario.clutter else []
     depth_delay, frame_loss, min_depth, command_delay = _each(
         (sensors.depth_delay, sensors.frame_loss, sensors.min_depth, sensors.command_delay), rng

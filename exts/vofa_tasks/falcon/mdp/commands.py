@@ -22,7 +22,7 @@ class DrawnCommand(CommandTerm):
 
     def __init__(self, cfg: CommandTermCfg, env: VofaEnv, size: int) -> None:
         super().__init__(cfg, env)
-        self.spec = env.cfg.controller_spec()
+        self.spec = env.controller_spec
         self.value = torch.zeros(self.num_envs, size, device=self.device)
 
     @property

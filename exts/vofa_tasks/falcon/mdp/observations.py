@@ -19,7 +19,7 @@ class ControllerInputs(ManagerTermBase):
 
     def __init__(self, cfg: ObservationTermCfg, env: VofaEnv) -> None:
         super().__init__(cfg, env)
-        self.mirror = input_mirror(env.cfg.controller_spec())
+        self.mirror = input_mirror(env.controller_spec)
         self._instant: tuple[int, int] | None = None
 
     def __call__(self, env: VofaEnv) -> torch.Tensor:

@@ -1,0 +1,5 @@
+"""Measure speed and memory, beside the baselines."""
+
+
+def configure(parser):
+    pass

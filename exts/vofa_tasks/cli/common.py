@@ -1,0 +1,63 @@
+"""Arguments and error handling that the commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from vofa_sim2real.core.errors import UserError
+from vofa_tasks.suites import SUITES
+
+
+def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Parse, call the command's ``handler``, and turn a user's mistake into a message. Returns the exit status."""
+    args, rest = parser.parse_known_args(argv)
+    try:
+        for token in rest:
+            if token.split("=")[0] in ("--resume", "--load_run"):
+                raise UserError(f"{token} is from Isaac Lab 2; give --checkpoint FILE, or --checkpoint latest.")
+        unknown = [token for token in rest if token.startswith("-") or "=" not in token or "overrides" not in args]
+        if unknown:
+            parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+        args.overrides = rest
+        return args.handler(args) or 0
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not '{text}'")
+    return int(text)
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 to {2**31 - 1}, not '{text}'")
+    return int(text)
+
+
+def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Further arguments choose presets or override fields: physics=NAME, presets=NAME, env.a.b=VALUE."
+    parser.set_defaults(overrides=[])
+    parser.add_argument("--seed", type=seed, default=0)
+    parser.add_argument("--device", help="cpu or cuda:N; by default CUDA if there is one")
+    # Isaac Lab 2's flags for what now happens anyway.
+    parser.add_argument("--headless", "--enable_cameras", action="store_true", help=argparse.SUPPRESS)
+
+
+def add_scenario_arguments(parser: argparse.ArgumentParser, *more_suites: str) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--suite", choices=SUITES + more_suites, help="a built-in suite (default: directions)")
+    source.add_argument("--scenario", dest="suite", type=Path, metavar="FILE", help="a scenario file of your own")
+
+
+def print_notes(name: str, notes: Sequence[str]) -> None:
+    for note in notes:
+        print(f"Note: '{name}' lies outside the policy's training. {note}", flush=True)

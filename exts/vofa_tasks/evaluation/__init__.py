@@ -1,0 +1,1 @@
+"""Suites, episodes, statistics and reports."""

@@ -1,0 +1,99 @@
+"""The ``controller`` suite: walking against a steady backward force on the hands, and stopping."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from vofa_sim2real.core import success, t1
+from vofa_tasks.evaluation.motion import MotionMeter
+from vofa_tasks.evaluation.pushing import BATCH, step_only, without_resets
+from vofa_tasks.evaluation.results import EpisodeResult
+
+if TYPE_CHECKING:
+    from vofa_tasks.policies import Policy
+
+SPEED = 0.4
+LEAD_IN = 3.0
+"""Seconds in which the robot raises its arms and takes up the load. Falls count from the start, errors after this."""
+STOP_WITHIN = 3.0
+_STILL = 0.1
+"""A foot slower than this, in m/s, is planted."""
+
+
+@dataclass(frozen=True)
+class Walk:
+    """``force`` is in newtons on both hands together; ``walk`` and ``stand`` are in seconds."""
+
+    name: str
+    force: float
+    walk: float = 20.0
+    stand: float = 0.0
+
+
+WALKS = (
+    *(Walk(f"{force}N", force) for force in (0, 40, 80, 120)),
+    *(Walk(f"hold_{force}N", force, walk=3.0, stand=STOP_WITHIN + 30.0) for force in (0, 80)),
+)
+
+
+def run_walk(policy: Policy, walk: Walk, count: int, seed: int, **options: Any) -> list[EpisodeResult]:
+    results: list[EpisodeResult] = []
+    for first in range(0, count, BATCH):
+        verdicts = _run_batch(policy, walk, min(BATCH, count - first), (seed + first) % 2**31, **options)
+        results += [EpisodeResult(walk.name, first + i, **verdict) for i, verdict in enumerate(verdicts)]
+    return results
+
+
+def _run_batch(
+    policy: Policy, walk: Walk, count: int, seed: int, overrides: Sequence[str], launcher_args: dict[str, Any] | None
+) -> list[dict[str, Any]]:
+    cfg = without_resets(policy.env_cfg(overrides), count, seed)
+    cfg.events.kick, cfg.commands.hand_force.effort_share, cfg.commands.hand_force.level = None, None, 1.0
+    for command in vars(cfg.commands).values():
+        command.resampling_time_range = (1e9, 1e9)
+    with policy.running(cfg, None, launcher_args, quiet=True) as (env, act):
+        velocity, pose, force = (
+            env.command_manager.get_term(n).value for n in ("velocity", "upper_pose", "hand_force")
+        )
+        obs, _ = env.reset()
+        pose[:] = env.drive.io.push_pose
+        meter, running = MotionMeter(env), torch.ones(count, dtype=torch.bool, device=env.device)
+        ended, moved, steps = (torch.zeros(count, device=env.device) for _ in range(3))
+        sums = torch.zeros(count, 2, device=env.device)
+        stop = LEAD_IN + walk.walk
+        for step in range(round((stop + walk.stand) * t1.CONTROL_HZ)):
+            time = step * t1.CONTROL_DT
+            velocity[:] = velocity.new_tensor((SPEED, 0.0, 0.0, time >= stop))
+            force[:] = force.new_tensor((-walk.force / 2 * (time >= 1.0), 0.0, 0.0) * 2 + (0.3,))
+            step_only(env, running)
+            obs, *_ = env.step(act(obs))
+            robot = env.robot
+            meter.update(running)
+            ended += running * t1.CONTROL_DT
+            running &= ~success.has_fallen(robot.pos_w[:, 2], robot.rot_w[:, 2, 2])
+            if LEAD_IN <= time < stop:
+                arm_error = (robot.joint_pos[:, 2:10] - pose[:, 2:]).abs().mean(1)
+                sums += torch.where(running.unsqueeze(1), torch.stack([robot.twist[:, 0], arm_error], 1), 0.0)
+                steps += running
+            moved[running & (robot.foot_vel_w[..., :3].norm(dim=-1).amax(1) > _STILL)] = time - stop
+
+        verdicts = []
+        for i in range(count):
+            outcome, cause, measures = "success", "kept its feet", meter.measures(i)
+            if not running[i]:
+                outcome, cause = "fall_after_contact" if walk.force else "fall_before_contact", "fall"
+            elif walk.stand:
+                measures["time_to_stand"] = float(moved[i])
+                if moved[i] > STOP_WITHIN:
+                    outcome, cause = "other", "feet moved"
+            if steps[i]:
+                speed, arm = (sums[i] / steps[i]).tolist()
+                measures |= {"speed_error": abs(speed - SPEED), "arm_error": arm}
+            verdicts.append(
+                {"outcome": outcome, "cause": cause, "time": round(float(ended[i]), 2), "measures": measures}
+            )
+        return verdicts

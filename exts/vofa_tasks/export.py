@@ -1,0 +1,48 @@
+"""Writes a trained student, with its controller and odometer, as a bundle for the robot."""
+
+from __future__ import annotations
+
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from vofa_sim2real.core.bundle import Manifest, write_bundle
+from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.learning import networks
+from vofa_tasks.learning.command import CommandScale
+from vofa_tasks.learning.controller import ControllerIO
+from vofa_tasks.learning.deployed import DeployedController, DeployedOdometry, DeployedPolicy
+from vofa_tasks.learning.student import StudentIO
+
+
+def export_bundle(out_dir: str | Path, policy: str | Path = "student") -> Manifest:
+    """Export a student's checkpoint, by default the shipped one."""
+    stages = checkpoints.lineage(checkpoints.load(policy, "student"))
+    student, spec = stages["student"], networks.controller_spec(stages["controller"])
+
+    def body() -> DeployedController:
+        return DeployedController(networks.controller(stages["controller"], ControllerIO(spec, 1)))
+
+    models = {
+        "policy.pt": DeployedPolicy(networks.student(student), StudentIO(spec, 1), CommandScale(spec), body()),
+        "controller.pt": body(),
+        "odometry.pt": DeployedOdometry(networks.odometer(student), StudentIO(spec, 1)),
+    }
+    made = {
+        name: {"hash": checkpoints.policy_hash(stage), **{k: stage["record"][k] for k in ("recipe", "seed", "steps")}}
+        for name, stage in stages.items()
+    }
+    trained_on = student["record"]["trained_on"]
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return write_bundle(
+            out_dir,
+            {name: torch.jit.script(model) for name, model in models.items()},
+            kp=spec.kp,
+            kd=spec.kd,
+            default_pose=spec.default_pose,
+            push_pose=spec.push_pose,
+            camera=trained_on[0]["camera"],
+            provenance={"stage": "student", "vofa": version("vofa"), "stages": made, "trained_on": trained_on},
+        )

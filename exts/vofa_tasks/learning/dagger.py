@@ -1,0 +1,133 @@
+"""The student's learner: DAgger with a replay buffer and a falling share of teacher steps."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from tensordict import TensorDict
+from torch import Tensor, nn
+from torch.nn.functional import huber_loss, mse_loss
+
+from vofa_tasks.learning import networks
+from vofa_tasks.learning.learner import Learner
+from vofa_tasks.learning.student import SENSED, Odometer, Student, StudentSpec
+from vofa_tasks.machine import has_fast_bfloat16
+
+
+class ReplayBuffer:
+    """A ring of samples in half precision."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self.added = capacity, 0
+        self._columns: dict[str, Tensor] = {}
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def add(self, **rows: Tensor) -> None:
+        for name, values in rows.items():
+            if name not in self._columns:
+                self._columns[name] = values.new_empty(self.capacity, *values.shape[1:], dtype=torch.float16)
+            slots = torch.arange(self.added, self.added + len(values), device=values.device) % self.capacity
+            self._columns[name].index_copy_(0, slots, values.half())
+        self.added += len(slots)
+
+    def sample(self, count: int) -> dict[str, Tensor]:
+        slots = torch.randint(len(self), (count,), device=next(iter(self._columns.values())).device)
+        return {name: column.index_select(0, slots).float() for name, column in self._columns.items()}
+
+
+class StudentPolicy(nn.Module):
+    """The student on an environment's observations. It embeds each depth stack once, however many steps it serves."""
+
+    output_std = torch.zeros(1)
+
+    def __init__(self, student: Student) -> None:
+        super().__init__()
+        self.student = student
+        self.box = torch.empty(0)
+        """The latest estimate of the box's position in the heading frame, (n, 2)."""
+        self._frames, self._view = torch.empty(0), torch.empty(0)
+
+    def forward(self, obs: TensorDict | dict[str, Tensor]) -> Tensor:
+        if obs["depth"] is not self._frames:
+            self._frames, self._view = obs["depth"], self.student.see(obs["depth"])
+        command, box = self.student(obs["policy"], self._view)
+        self.box = box[:, :2]
+        return command
+
+    def reset(self, dones: Tensor | None = None) -> None:
+        """The history lives in the environment, so there is nothing to clear."""
+
+
+class Dagger(Learner):
+    stage = "student"
+
+    def __init__(self, obs: TensorDict, env: Any, cfg: dict[str, Any], device: str) -> None:
+        super().__init__(obs, env, cfg, device)
+        self._settings = cfg["algorithm"]
+        spec = StudentSpec(**self._settings["network"])
+        self.modules.update({"student": Student(spec), "odometer": Odometer(spec)})
+        self.modules.to(device)
+        self._policy = StudentPolicy(self.modules["student"])
+        self.optimisers["student"] = torch.optim.AdamW(self.modules.parameters(), weight_decay=0.01, fused=True)
+        self._teacher = networks.mlp(self.env.parents["teacher"]["policy"]["teacher"]).to(device)
+        self._buffer = ReplayBuffer(max(self._settings["buffer"], len(obs)))
+        self._autocast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device))
+        self._weights = torch.tensor(self._settings["command_weights"], device=device)
+        self._step = self._learnt = 0
+
+    @property
+    def teacher_share(self) -> float:
+        return max(1.0 - self.progress / self._settings["teacher_until"], 0.0)
+
+    def act(self, obs: TensorDict) -> Tensor:
+        if self._step % self.cfg["num_steps_per_env"] == 0:
+            self._taught = torch.rand(len(obs), 1, device=self.device) < self.teacher_share
+        label = self._teacher(obs["teacher"]).clamp(-1.0, 1.0)
+        # A period that shares no factor with the camera's meets frames of every age.
+        if self._step % self._settings["sample_period"] == 0:
+            self._buffer.add(history=obs["policy"], frames=obs["depth"], command=label, truth=obs["truth"])
+        self._step += 1
+        with self._autocast:
+            return torch.where(self._taught, label, self._policy(obs))
+
+    def process_env_step(self, obs: TensorDict, rewards: Tensor, dones: Tensor, extras: dict[str, Any]) -> None:
+        pass
+
+    def learn(self) -> dict[str, float]:
+        settings, optimiser = self._settings, self.optimisers["student"]
+        high, low = settings["learning_rate"]
+        optimiser.param_groups[0]["lr"] = low + (high - low) * (1 + math.cos(math.pi * self.progress)) / 2
+        batches = math.ceil((self._buffer.added - self._learnt) * settings["reuse"] / settings["batch"])
+        self._learnt = self._buffer.added
+        totals = torch.zeros(4, device=self.device)
+        for _ in range(batches):
+            losses = self._losses(self._buffer.sample(settings["batch"]))
+            self.descend(optimiser, losses.sum())
+            totals += losses.detach() / batches
+        names = ("command", "box_position", "box_shape", "odometry")
+        return {**dict(zip(names, totals.tolist(), strict=True)), "teacher_share": self.teacher_share}
+
+    def _losses(self, batch: dict[str, Tensor]) -> Tensor:
+        history, truth = batch["history"], batch["truth"]
+        # Copying its own last command is a shortcut that keeps the student from looking; often it may not.
+        history[..., SENSED:-2] *= torch.rand_like(history[:, :1, :1]) >= self._settings["command_dropout"]
+        with self._autocast:
+            student = self.modules["student"]
+            command, box = student(history, student.see(batch["frames"]))
+            velocity = self.modules["odometer"](history)
+        imitation = (huber_loss(command, batch["command"], reduction="none", delta=0.1) * self._weights).mean() * 10.0
+        position = huber_loss(box[:, :2], truth[:, :2], delta=0.05) * 20.0
+        shape = huber_loss(box[:, 2:], truth[:, 2:-2], delta=0.2)
+        # Squared error, as its minimum is unbiased and odometry sums whatever bias is left.
+        return torch.stack([imitation, position, shape, mse_loss(velocity, truth[:, -2:]) * 10.0])
+
+    def get_policy(self) -> nn.Module:
+        return self._policy
+
+    def policy(self) -> dict[str, dict[str, Any]]:
+        spec = self._settings["network"]
+        return {name: {"spec": spec, "weights": module.state_dict()} for name, module in self.modules.items()}

@@ -1,0 +1,44 @@
+"""Rebuilds trained networks from a checkpoint's ``policy`` entry."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rsl_rl.modules import MLP
+from torch import nn
+
+from vofa_tasks.learning.checkpoint import Checkpoint
+from vofa_tasks.learning.controller import Controller, ControllerIO, ControllerSpec
+from vofa_tasks.learning.student import Odometer, Student, StudentSpec
+
+
+def mlp(network: dict[str, Any]) -> nn.Sequential:
+    """A frozen perceptron, whose sizes are those of its weights."""
+    shapes = [tensor.shape for name, tensor in network["weights"].items() if name.endswith("weight")]
+    module = MLP(shapes[0][1], shapes[-1][0], [shape[0] for shape in shapes[:-1]], network["activation"])
+    module.load_state_dict(network["weights"])
+    return nn.Sequential(*module).requires_grad_(False).eval()
+
+
+def controller_spec(checkpoint: Checkpoint) -> ControllerSpec:
+    return ControllerSpec(**checkpoint["record"]["controller"])
+
+
+def controller(checkpoint: Checkpoint, io: ControllerIO) -> Controller:
+    upper, lower = (mlp(checkpoint["policy"][agent]).to(io.kp.device) for agent in ("upper", "lower"))
+    return Controller(io, upper, lower)
+
+
+def _frozen[T: nn.Module](module: T, network: dict[str, Any]) -> T:
+    module.load_state_dict(network["weights"])
+    return module.requires_grad_(False).eval()
+
+
+def student(checkpoint: Checkpoint) -> Student:
+    network = checkpoint["policy"]["student"]
+    return _frozen(Student(StudentSpec(**network["spec"])), network)
+
+
+def odometer(checkpoint: Checkpoint) -> Odometer:
+    network = checkpoint["policy"]["odometer"]
+    return _frozen(Odometer(StudentSpec(**network["spec"])), network)

@@ -1,0 +1,145 @@
+"""The student: its input pipeline, its network, and the odometer that is trained beside it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from vofa_tasks.learning import depth
+from vofa_tasks.learning.command import COMMAND_SIZE, GEOMETRY_MIRROR, push_geometry
+from vofa_tasks.learning.controller import ControllerSpec
+
+HISTORY = 50
+SENSED = 52
+FRAME = SENSED + COMMAND_SIZE + 2
+"""Gyro, gravity, joint positions, joint velocities, the last command and the goal: 67 numbers."""
+GOAL_SCALE = 0.5
+BOX_OUTPUTS = 8
+"""The box's position, then the six numbers of the teacher's ``box_shape``."""
+
+
+class StudentIO(nn.Module):
+    """Scales and remembers a batch of robots' readings and depth frames. Both are zero after a reset."""
+
+    history: Tensor
+    """The last second, oldest first, (n, 50, 67)."""
+    frames: Tensor
+    """The last three depth frames, oldest first, (n, 3, 32, 32)."""
+
+    def __init__(self, spec: ControllerSpec, count: int, device: str = "cpu") -> None:
+        super().__init__()
+        self.offset = torch.tensor(
+            (0, 0, 0, 0, 0, -1, *spec.push_pose, *spec.default_pose[10:], *[0] * 38), device=device
+        )
+        scale = [0.8] * 3 + [5.0] * 3 + [2.0] * 10 + [4.0] * 13 + [0.3] * 23 + [1.0] * COMMAND_SIZE + [GOAL_SCALE] * 2
+        self.scale = torch.tensor(scale, device=device)
+        self.history = torch.zeros(count, HISTORY, FRAME, device=device)
+        self.frames = torch.zeros(count, depth.FRAMES, depth.SIZE, depth.SIZE, device=device)
+
+    @torch.jit.export
+    def reset(self, mask: Tensor) -> None:
+        """Forget the past of the robots in ``mask``, (n, 1)."""
+        self.history = self.history.masked_fill(mask.unsqueeze(2), 0.0)
+        self.frames = self.frames.masked_fill(mask.view(-1, 1, 1, 1), 0.0)
+
+    @torch.jit.export
+    def observe(self, sensed: Tensor, command: Tensor, goal: Tensor) -> Tensor:
+        """Add one control step. ``command`` is the last one, in ±1; ``goal`` is in the heading frame."""
+        frame = (torch.cat([sensed, command, goal], 1) - self.offset) * self.scale
+        self.history = torch.cat([self.history[:, 1:], frame.unsqueeze(1)], 1)
+        return self.history
+
+    @torch.jit.export
+    def see(self, image: Tensor) -> Tensor:
+        """Add one preprocessed depth frame, (n, 32, 32)."""
+        self.frames = torch.cat([self.frames[:, 1:], image.unsqueeze(1)], 1)
+        return self.frames
+
+
+def perceptron(*sizes: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in zip(sizes[:-1], sizes[1:], strict=True):
+        layers += [nn.Linear(inputs, outputs), nn.GELU()]
+    return nn.Sequential(*layers[:-1])
+
+
+class TemporalConv(nn.Module):
+    """A 1-D convolution over (n, time, channels), as one matrix product, which a CPU does far sooner at this size."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
+        super().__init__()
+        self.kernel, self.stride, self.linear = kernel, stride, nn.Linear(inputs * kernel, outputs)
+
+    def forward(self, series: Tensor) -> Tensor:
+        count, steps, channels = series.shape
+        # Windows end on the newest step, so it is the oldest that are left over.
+        series = series[:, (steps - self.kernel) % self.stride :].reshape(count, -1)
+        return self.linear(series.unfold(1, self.kernel * channels, self.stride * channels))
+
+
+@dataclass
+class StudentSpec:
+    """Sizes of the student's networks. Its checkpoint records this."""
+
+    channels: tuple[int, ...] = (16, 32, 32)
+    view: int = 128
+    past: int = 64
+    locator: tuple[int, ...] = (256, 128)
+    head: tuple[int, ...] = (256, 128, 128)
+    odometer: tuple[int, ...] = (256, 128)
+
+
+class Student(nn.Module):
+    """Finds the box, then decides from where it believes the box to be and from all that it has sensed."""
+
+    def __init__(self, spec: StudentSpec) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for inputs, outputs in zip((depth.FRAMES, *spec.channels), spec.channels, strict=False):
+            layers += [nn.Conv2d(inputs, outputs, 3, stride=2, padding=1), nn.ReLU()]
+        cells = spec.channels[-1] * (depth.SIZE >> len(spec.channels)) ** 2
+        self.vision = nn.Sequential(*layers, nn.Flatten(), nn.Linear(cells, spec.view), nn.GELU())
+        self.memory = nn.Sequential(
+            TemporalConv(FRAME, 48, 5, 5),
+            nn.GELU(),
+            TemporalConv(48, 32, 4, 2),
+            nn.GELU(),
+            nn.Flatten(),
+            nn.Linear(4 * 32, spec.past),
+            nn.GELU(),
+        )
+        self.goal_scale = GOAL_SCALE
+        features = spec.view + spec.past + FRAME
+        self.locator = perceptron(features, *spec.locator)
+        self.box = nn.Linear(spec.locator[-1], BOX_OUTPUTS)
+        self.head = perceptron(
+            features + spec.locator[-1] + BOX_OUTPUTS + len(GEOMETRY_MIRROR), *spec.head, COMMAND_SIZE
+        )
+
+    @torch.jit.export
+    def see(self, frames: Tensor) -> Tensor:
+        """The embedding of three depth frames, which serves until the next frame."""
+        return self.vision((frames * 4.0 - 2.0).contiguous(memory_format=torch.channels_last))
+
+    def forward(self, history: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        """The command, (n, 13), and the box estimate, (n, 8), whose first two numbers are its position in metres."""
+        features = torch.cat([view, self.memory(history), history[:, -1].to(view.dtype)], 1)
+        located = nn.functional.gelu(self.locator(features))
+        box = self.box(located).float()
+        # The goal's reading is noisy, and a tenth of a second of it is not yet stale.
+        goal = history[:, -6:, -2:].mean(1) / self.goal_scale
+        believed = torch.cat([box.detach(), push_geometry(box[:, :2].detach(), goal)], 1)
+        return self.head(torch.cat([features, located, believed.to(view.dtype)], 1)).float(), box
+
+
+class Odometer(nn.Module):
+    """Planar velocity in the heading frame, (n, 2), from the proprioceptive part of the student's history."""
+
+    def __init__(self, spec: StudentSpec) -> None:
+        super().__init__()
+        self.sensed = SENSED
+        self.register_buffer("steps", HISTORY - 1 - torch.tensor([0, 1, 2, 4, 7, 11, 16]), persistent=False)
+        self.layers = perceptron(7 * SENSED, *spec.odometer, 2)
+
+    def forward(self, history: Tensor) -> Tensor:
+        return self.layers(history.index_select(1, self.steps)[..., : self.sensed].flatten(1)).float()

@@ -1,0 +1,1 @@
+"""Learner configs of the student's task."""

@@ -1,0 +1,1 @@
+"""Learner configs of the teacher's task."""

@@ -1,0 +1,42 @@
+"""The teacher's learner, for rsl_rl."""
+
+from isaaclab.utils import configclass
+
+from vofa_tasks.common.agent_cfg import PpoCfg, RunnerCfg
+
+
+@configclass
+class TeacherAlgorithmCfg:
+    class_name: str = "vofa_tasks.learning.teacher:Teacher"
+    iterations: int = 600
+    """The length of the recipe, over which its schedules run."""
+    clone_iterations: int = 20
+    """The first iterations clone the geometric guide and fit the critic; PPO starts after them."""
+    hold: int = 5
+    """Control steps for which each decision is kept in training. ``ppo``'s discounts are per decision."""
+    ppo: PpoCfg = PpoCfg(
+        actor=(256, 128, 128),
+        critic=(256, 256, 128),
+        init_std=(0.25, 0.3, 0.25) + (0.12, 0.15) + (0.25, 0.4, 0.3, 0.3) * 2,
+        min_std=0.08,
+        gamma=0.99,
+        lam=0.9,
+        epochs=4,
+        mini_batches=5,
+        learning_rate=3e-4,
+        desired_kl=(0.016, 0.004),
+        entropy=(0.001, 0.0),
+    )
+
+    def for_fine_tuning(self) -> None:
+        self.clone_iterations, self.ppo.learning_rate, self.ppo.desired_kl = 0, 1e-4, (0.008, 0.004)
+
+
+@configclass
+class TeacherRunnerCfg(RunnerCfg):
+    experiment_name: str = "teacher"
+    num_steps_per_env: int = 100
+    max_iterations: int = TeacherAlgorithmCfg().iterations
+    save_interval: int = 20
+    init_at_random_ep_len: bool = False
+    algorithm: TeacherAlgorithmCfg = TeacherAlgorithmCfg()

@@ -1,0 +1,86 @@
+"""What the teacher's actor and critic see, in the heading frame and scaled to about ±1.
+
+The actor gets only what a camera and the robot's own sensors could reveal, so that a student can imitate it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from vofa_sim2real.core import success, t1
+from vofa_tasks.common.robot import constant, turn
+from vofa_tasks.learning import mirror
+from vofa_tasks.learning.command import COMMAND_MIRROR, GEOMETRY_MIRROR, push_geometry
+from vofa_tasks.learning.mirror import FLIPPED, PLANAR, SAME, TWIST, pair
+
+if TYPE_CHECKING:
+    from vofa_tasks.teacher.env import PushEnv
+
+
+def mirrored(*parts: mirror.Mirror) -> Callable[[Any], Any]:
+    """Attach an observation's left-right mirror to its function."""
+
+    def attach(function: Any) -> Any:
+        function.mirror = mirror.join(*parts)
+        return function
+
+    return attach
+
+
+@mirrored(GEOMETRY_MIRROR)
+def geometry(env: PushEnv) -> Tensor:
+    return push_geometry(env.box.pos_h, env.goal.command)
+
+
+@mirrored(PLANAR, PLANAR, SAME, SAME)
+def box_shape(env: PushEnv) -> Tensor:
+    """The box's yaw and size, in a form that is the same for boxes that look the same."""
+    axis, size = torch.view_as_complex(env.robot.to_heading(env.box.axis_w)), env.box.size
+    twice = axis * axis
+    oblong = torch.view_as_real(twice) * (size[:, :1] - size[:, 1:2]) * 3.0
+    side = size[:, :2].mean(1, keepdim=True)
+    return torch.cat([torch.view_as_real(twice * twice), oblong, (side - 1.0) * 5.0, (size[:, 2:] - 0.75) * 6.0], 1)
+
+
+@mirrored(SAME, pair(SAME), pair(SAME), PLANAR)
+def box_surface(env: PushEnv) -> Tensor:
+    """How far the trunk and each hand are from the box's side, each hand's height against its top, and its tilt."""
+    robot, box = env.robot, env.box
+    trunk = box.gap(robot.pos_w.unsqueeze(1)).clamp(max=1.2) * 4.0 - 2.5
+    hands = box.gap(robot.hand_pos_w).clamp(-0.1, 0.4) * 5.0 - 1.0
+    above = (robot.hand_pos_w[..., 2] - box.size[:, 2:]).clamp(min=-0.2) * 10.0 + 1.0
+    return torch.cat([trunk, hands, above, robot.to_heading(box.rot_w[:, :2, 2]) * 6.0], 1)
+
+
+@mirrored(TWIST, PLANAR)
+def motion(env: PushEnv) -> Tensor:
+    """The controller's smoothed velocity command, and the trunk's lean."""
+    return torch.cat([env.drive.io.velocity * 1.5, env.robot.gravity_b[:, :2] * 5.0], 1)
+
+
+@mirrored(COMMAND_MIRROR)
+def last_command(env: PushEnv) -> Tensor:
+    return env.drive.raw_actions
+
+
+@mirrored(SAME, SAME, PLANAR, PLANAR, FLIPPED, TWIST, *[SAME] * 7)
+def hidden_state(env: PushEnv) -> Tensor:
+    """Mass, friction, centre of mass, velocities, contact, gaps, and progress through the episode."""
+    robot, box, episodes, goal = env.robot, env.box, env.episodes, env.goal
+    load = torch.stack([episodes["box_mass"] / 3.0 - 1.5, episodes["box_friction"] * 4.0 - 3.0], 1)
+    centre = robot.to_heading(turn(box.rot_w, episodes["box_com"])[:, :2]) * 6.0
+    motion = [robot.to_heading(box.vel_w[:, :2]) * 2.5, box.vel_w[:, 5:] * 2.0, robot.twist * 1.5]
+    status = [
+        *box.touches,
+        box.leg_gap.clamp(max=0.3),
+        box.obstacle_gap,
+        goal.held,
+        episodes["goal_count"] - goal.reached - 1,
+        robot.pos_w[:, 2] - 0.64,
+    ]
+    scale = constant((1.0, 1.0, 5.0, 2.0, 2.0 / (success.HOLD_TIME * t1.CONTROL_HZ), 1.0, 10.0), env.device)
+    return torch.cat([load, centre, *motion, torch.stack(status, 1) * scale], 1)

@@ -1,0 +1,121 @@
+"""The paper's four rewards and three penalties (VOFA Sec. III-C), then what the default recipe adds.
+
+Each has shape (num_envs,). A ``width`` is the paper's σ², in m² or rad².
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import torch
+from isaaclab.managers import ManagerTermBase, RewardTermCfg
+from torch import Tensor
+
+from vofa_sim2real.core import success
+from vofa_tasks.common.robot import HEAD, rotation
+
+if TYPE_CHECKING:
+    from vofa_tasks.teacher.env import PushEnv
+
+_FAR = 2.5
+"""Beyond this many metres from the box, looking and aligning earn nothing."""
+
+
+def reach_score(squared_distances: Tensor, width: float) -> Tensor:
+    """The harmonic mean of the two hands' closeness, (n, 2), so that one hand alone earns little."""
+    left, right = (-squared_distances / width).exp().unbind(1)
+    return 2 * left * right / (left + right + 1e-9)
+
+
+def _alignment(env: PushEnv) -> Tensor:
+    return 1.0 - env.box.detour.abs() / math.pi
+
+
+def reach(env: PushEnv, width: float) -> Tensor:
+    """Hands near the box, unless the robot is close to it on the wrong side."""
+    squared = (env.robot.hand_pos_w[..., :2] - env.box.pose_w[:, None, :2]).square().sum(-1)
+    arrived = env.box.goal_distance < success.GOAL_RADIUS
+    return reach_score(squared, width) * (arrived | (env.box.pos_h.norm(dim=1) > 1.15) | (_alignment(env) >= 0.8))
+
+
+def push(env: PushEnv, width: float) -> Tensor:
+    """The box near the goal, and 2 inside it."""
+    distance = env.box.goal_distance
+    return torch.where(distance < success.GOAL_RADIUS, 2.0, (-distance.square() / width).exp())
+
+
+def view_angle(env: PushEnv, height_share: float = 0.5) -> Tensor:
+    """The angle from the head's axis to the point at ``height_share`` of the box's height."""
+    head = env.robot.link_pose_w[:, HEAD]
+    axes = rotation(head[:, 3:])
+    sight = env.box.pose_w[:, :3] - head[:, :3] - 0.1 * axes[..., 2]
+    sight[:, 2] += (height_share - 0.5) * env.box.size[:, 2]
+    return ((sight * axes[..., 0]).sum(1) / sight.norm(dim=1)).clamp(-1.0, 1.0).acos()
+
+
+def look(env: PushEnv, width: float, height_share: float) -> Tensor:
+    angle = view_angle(env, height_share)
+    return (-angle.square() / width).exp() * ((angle < 1.05) & (env.box.pos_h.norm(dim=1) < _FAR))
+
+
+def align(env: PushEnv, width: float) -> Tensor:
+    """The box between the robot and the goal."""
+    return (-(1.0 - _alignment(env)).square() / width).exp() * (env.box.pos_h.norm(dim=1) < _FAR)
+
+
+def command_change(env: PushEnv) -> Tensor:
+    return env.drive.change.square().sum(1)
+
+
+def box_tilt(env: PushEnv, allowance: float) -> Tensor:
+    return (env.box.rot_w[:, 2, 2].clamp(max=1.0).acos() - allowance).clamp(min=0.0).square()
+
+
+def upper_action(env: PushEnv, first: int) -> Tensor:
+    """Squared offsets from the pushing pose, from upper-body joint ``first`` on: 0 with the head, 2 without."""
+    return env.drive.raw_actions[:, 3 + first :].square().sum(1)
+
+
+class Progress(ManagerTermBase):
+    """The rate at which the work left shrinks: the box's way to the goal, and the robot's way to behind the box."""
+
+    def __init__(self, cfg: RewardTermCfg, env: PushEnv) -> None:
+        super().__init__(cfg, env)
+        self._work = torch.zeros(self.num_envs, device=self.device)
+
+    def __call__(self, env: PushEnv, detour_weight: float) -> Tensor:
+        box = env.box
+        distance = (box.goal_distance - 0.1).clamp(min=0.0)
+        detour = box.detour.abs() * ((box.goal_distance - 0.2) / 0.25).clamp(0.0, 1.0)
+        away = (box.pos_h.norm(dim=1) - 1.3).clamp(min=0.0)
+        work, before = distance + 0.7 * distance.clamp(max=0.8) + detour_weight * detour + 0.5 * away, self._work
+        self._work = work
+        return torch.where(env.goal.judge().age == 1, 0.0, (before - work) / env.step_dt)
+
+
+def arrival(env: PushEnv) -> Tensor:
+    """One, in all, for each goal reached."""
+    return env.goal.judge().arriving / env.step_dt
+
+
+def failure(env: PushEnv) -> Tensor:
+    """One, in all, for an episode that ends early without its last goal."""
+    return (env.termination_manager.terminated & ~env.goal.finished) / env.step_dt
+
+
+def time_spent(env: PushEnv) -> Tensor:
+    return torch.ones(env.num_envs, device=env.device)
+
+
+def body_contact(env: PushEnv) -> Tensor:
+    """Anything but the hands touches the box."""
+    return env.box.touches[1].float()
+
+
+def legs_near_box(env: PushEnv, margin: float) -> Tensor:
+    return (1.0 - env.box.leg_gap / margin).clamp(0.0, 1.0)
+
+
+def near_obstacle(env: PushEnv, margin: float) -> Tensor:
+    return (1.0 - env.box.obstacle_gap / margin).clamp(0.0, 1.0)

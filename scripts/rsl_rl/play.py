@@ -1,0 +1,8 @@
+"""Plays a VOFA task with rsl_rl; see ``--help``."""
+
+import sys
+
+from vofa_tasks.cli.play import main
+
+if __name__ == "__main__":
+    sys.exit(main())
