@@ -60,10 +60,10 @@ def test_a_blend_of_commands_is_a_blend_of_their_torques(targets, angles, speeds
     np.testing.assert_allclose(blend(start, end, share).torque(now), expected, atol=1e-6)
 
 
-def stance_after(states):
+def stance_after(states, error=0.02):
     stance = Stance()
     for each in states:
-        stance.add(each, command(np.add(POSE, 0.02)))
+        stance.add(each, command(np.add(POSE, error)))
     return stance
 
 
@@ -83,6 +83,10 @@ def with_left_leg_bent(angle):
 )
 def test_only_a_still_robot_over_both_feet_may_be_handed_back(states, problem):
     assert stance_after(states).problem() == problem
+
+
+def test_an_upright_robot_whose_ankles_strain_against_a_force_is_not_handed_back():
+    assert stance_after([state()] * 25, error=-0.05).problem() == "it is leaning on something"
 
 
 def test_stiffening_keeps_the_torque_that_carries_the_robot():

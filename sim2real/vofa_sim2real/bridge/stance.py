@@ -7,6 +7,7 @@ from collections import deque
 import numpy as np
 
 from ..core import t1
+from ..core.episode import GRAVITY
 from ..core.geometry import Array
 from ..core.state import State, soles_and_centre_of_mass
 from .commands import PREPARE_KP, Command, stiff
@@ -19,6 +20,9 @@ _LEVEL = 0.02
 """The largest difference between the soles' heights, in metres."""
 _SUPPORT = (0.09, 0.08)
 """How far the centre of mass may lie from midway between the soles, along and across, in metres."""
+_OUTSIDE_MOMENT = 18.0
+"""The most, in N m, by which the ankles' torque may differ from what gravity explains: about 30 N on the hands."""
+_ANKLES = [t1.JOINT_NAMES.index(f"{side}_Ankle_Pitch") for side in ("Left", "Right")]
 
 
 class Stance:
@@ -41,7 +45,10 @@ class Stance:
         soles, centre = soles_and_centre_of_mass(mean[:-2], *mean[-2:])
         if abs(soles[0, 2] - soles[1, 2]) > _LEVEL:
             return "one foot is off the floor"
-        if (np.abs(centre - soles.mean(axis=0))[:2] > _SUPPORT).any():
+        offset = (centre - soles.mean(axis=0))[:2]
+        # The policy can stand upright against a force that would topple the firmware's stance. The ankles show it.
+        outside = np.mean(self._torques, axis=0)[_ANKLES].sum() - t1.MASS * GRAVITY * (offset[0] + t1.SOLE[0])
+        if (np.abs(offset) > _SUPPORT).any() or abs(outside) > _OUTSIDE_MOMENT:
             return "it is leaning on something"
         return None
 
