@@ -12,7 +12,7 @@ from vofa_sim2real.core.bundle import Manifest, write_bundle
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.command import CommandScale
-from vofa_tasks.learning.controller import ControllerIO
+from vofa_tasks.learning.controller import make_io
 from vofa_tasks.learning.deployed import DeployedController, DeployedOdometry, DeployedPolicy
 from vofa_tasks.learning.student import StudentIO
 
@@ -23,7 +23,7 @@ def export_bundle(out_dir: str | Path, policy: str | Path = "student") -> Manife
     student, spec = stages["student"], networks.controller_spec(stages["controller"])
 
     def body() -> DeployedController:
-        return DeployedController(networks.controller(stages["controller"], ControllerIO(spec, 1)))
+        return DeployedController(networks.controller(stages["controller"], make_io(spec, 1)))
 
     models = {
         "policy.pt": DeployedPolicy(networks.student(student), StudentIO(spec, 1), CommandScale(spec), body()),

@@ -18,6 +18,8 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path} ({error.strerror}); free some space or choose another folder.") from error
     finally:
         partial.unlink(missing_ok=True)
 

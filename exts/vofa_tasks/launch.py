@@ -6,6 +6,7 @@ import contextlib
 import difflib
 import io
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ _SELECTORS = ("presets=", "physics=", "renderer=")
 
 def _check_override(roots: Mapping[str, Any], override: str) -> None:
     """Isaac Lab would create a misspelt field and train on without it."""
-    path, equals, _ = override.partition("=")
+    path, equals, value = override.partition("=")
     if not equals:
         raise UserError(f"Unknown argument '{override}'; see --help. Overrides look like env.a.b=value.")
     node: Any = roots
@@ -40,6 +41,8 @@ def _check_override(roots: Mapping[str, Any], override: str) -> None:
             cure = f"did you mean '{nearest[0]}'?" if nearest else f"choose from: {', '.join(fields) or 'none'}."
             raise UserError(f"The override '{path}' names '{name}', which does not exist; {cure}")
         node = fields[name]
+    if type(node) in (int, float) and not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value):
+        raise UserError(f"The override '{path}' expects a number such as {node}, not '{value}'.")
 
 
 def resolve(task: str, overrides: Sequence[str] = (), play: bool = False) -> tuple[Any, Any]:

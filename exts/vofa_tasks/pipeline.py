@@ -81,9 +81,8 @@ class Pipeline:
                 self._write_state(state)
             result = state["done"][stage.name]
             parent = str(self.out / stage.name / result["checkpoint"])
-            print(
-                f"The {stage.name} {'met' if result['met'] else 'never met'} its criterion: {result['verdict']}\nCheckpoint: {parent}"
-            )
+            print(f"The {stage.name} {'met' if result['met'] else 'never met'} its criterion: {result['verdict']}")
+            print(f"Checkpoint: {parent}")
             if not result["met"]:
                 missed.append(stage.name)
                 if not self.keep_going:
@@ -177,7 +176,7 @@ class Pipeline:
             rate = evaluate(path, self.scenario, self.episodes, seed, **self._backend()).overall.rate()
             return rate >= 0.9, f"{rate:.1%} success, where 90% is needed"
         # A controller that never felt a force is an ablation's point, so it only has to walk.
-        force = 0 if checkpoints.load(path)["record"]["recipe"] == "no_force" else 80
+        force = 0 if "no_force" in checkpoints.load(path)["record"]["recipe"] else 80
         (cell,) = evaluate(path, "controller", self.episodes, seed, cells=[f"{force}N"], **self._backend()).cells
         falls, error = 1.0 - cell.rate(), cell.measures.get("speed_error", math.inf)
         verdict = (

@@ -47,9 +47,9 @@ class Policy:
         """A function from an environment's observations to the policy's mean action."""
         if self.stage == "student":
             return StudentPolicy(networks.student(self.checkpoint)).to(device)
-        names = ("upper", "lower") if self.stage == "controller" else ("teacher",)
-        actors = [networks.mlp(self.checkpoint["policy"][name]).to(device) for name in names]
-        return lambda obs: torch.cat([actor(obs["policy"]) for actor in actors], 1)
+        teacher = self.checkpoint["policy"].get("teacher")
+        network = (networks.mlp(teacher) if teacher else networks.actors(self.checkpoint)).to(device)
+        return lambda obs: network(obs["policy"])
 
     def env_cfg(self, overrides: Sequence[str] = (), task: str | None = None) -> Any:
         """The task as it is played and evaluated: 5 ms physics, every collision shape, this policy's own parents."""
@@ -60,6 +60,10 @@ class Policy:
             setattr(cfg, parent, self.source)
         else:
             cfg.controller = networks.controller_spec(self.checkpoint)
+        if self.stage == "teacher" and task in (None, STAGES["teacher"].task):
+            from vofa_tasks.teacher.env_cfg import teacher_inputs
+
+            cfg.observations.policy = teacher_inputs(self.checkpoint)
         for group in list(vars(cfg.observations)):
             if group not in ("policy", "depth"):
                 setattr(cfg.observations, group, None)

@@ -5,13 +5,16 @@ import gymnasium as gym
 from vofa_tasks.stages import STAGES
 
 for _stage in STAGES.values():
+    _package = f"vofa_tasks.{_stage.package}"
+    _skrl = {"skrl_cfg_entry_point": f"{_package}.agents:skrl_ppo_cfg.yaml"} if _stage.name == "teacher" else {}
     gym.register(
         id=_stage.task,
         entry_point=f"vofa_tasks.{_stage.env}",
         disable_env_checker=True,
         kwargs={
-            "env_cfg_entry_point": f"vofa_tasks.{_stage.package}.env_cfg:{_stage.package.title()}EnvCfg",
-            "rsl_rl_cfg_entry_point": f"vofa_tasks.{_stage.package}.agents.rsl_rl_cfg:{_stage.package.title()}RunnerCfg",
+            "env_cfg_entry_point": f"{_package}.presets:EnvPresets",
+            "rsl_rl_cfg_entry_point": f"{_package}.presets:AgentPresets",
             "default_agent": "rsl_rl",
+            **_skrl,
         },
     )

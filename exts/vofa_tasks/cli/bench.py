@@ -1,5 +1,43 @@
 """Measure speed and memory, beside the baselines."""
 
+from __future__ import annotations
 
-def configure(parser):
-    pass
+import argparse
+import json
+from pathlib import Path
+
+from vofa_tasks.cli.common import positive, seed
+from vofa_tasks.files import prepare_file, write_atomically
+from vofa_tasks.stages import STAGES
+
+TABLES = ("startup", "export", "environments", "camera", "learners", "evaluation")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES, help="which tables (default: all)")
+    parser.add_argument("--stages", nargs="+", choices=list(STAGES), default=list(STAGES))
+    parser.add_argument("--sizes", nargs="+", type=positive, default=[1, 64, 512, 4096], help="numbers of environments")
+    parser.add_argument(
+        "--baseline-up-to", type=int, default=4096, metavar="N", help="skip the slow stock baselines above this size"
+    )
+    parser.add_argument("--seed", type=seed, default=0)
+    parser.add_argument("--json", type=Path, metavar="FILE")
+    parser.set_defaults(handler=handle)
+
+
+def handle(args: argparse.Namespace) -> None:
+    if args.json:
+        prepare_file(args.json)
+    from vofa_tasks.benchmark.tables import Row, Tables
+
+    tables = Tables(args.sizes, args.stages, args.baseline_up_to, args.seed)
+    results: dict[str, list[Row]] = {name: [] for name in args.only}
+    for name, rows in results.items():
+        print(f"\n{name.title()}\n")
+        for row in getattr(tables, name)():
+            if not rows:
+                print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
+            rows.append(row)
+            print(f"| {' | '.join('–' if value is None else str(value) for value in row.values())} |", flush=True)
+    if args.json:
+        write_atomically(args.json, json.dumps(results, indent=1, ensure_ascii=False).encode())

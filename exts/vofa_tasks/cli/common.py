@@ -31,6 +31,19 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
         return 130
 
 
+def stock_cli(action: str, argv: Sequence[str] | None) -> int | None:
+    """Hand the arguments to Isaac Lab's own ``train`` or ``play`` if they ask for another library or several GPUs."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--rl_library", default="rsl_rl")
+    parser.add_argument("--distributed", action="store_true")
+    args, _ = parser.parse_known_args(argv)
+    if args.rl_library == "rsl_rl" and not args.distributed:
+        return None
+    from isaaclab_rl.entrypoints.dispatch import run_cli
+
+    return run_cli(action, None if argv is None else list(argv))
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not '{text}'")

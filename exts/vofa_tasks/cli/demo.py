@@ -35,7 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _describe(result: EpisodeResult) -> str:
     goals = " then ".join(f"({x:.1f}, {y:.1f})" for x, y in result.scene["goals"])
     ending = "success" if result.outcome == "success" else f"failure ({result.cause})"
-    return f"{result.cell} {result.index}: mass {result.scene['mass']:.1f} kg, goal {goals} m: {ending} after {result.time:.1f} s"
+    scene = f"mass {result.scene['mass']:.1f} kg, goal {goals} m"
+    return f"{result.cell} {result.index}: {scene}: {ending} after {result.time:.1f} s"
 
 
 def handle(args: argparse.Namespace) -> None:

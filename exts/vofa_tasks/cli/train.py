@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vofa_sim2real.core.errors import UserError
-from vofa_tasks.cli.common import add_simulation_arguments, positive, run
+from vofa_tasks.cli.common import add_simulation_arguments, positive, run, stock_cli
 from vofa_tasks.stages import STAGES
 
 LOGS = Path("logs", "rsl_rl")
@@ -18,8 +18,11 @@ _SCRIPT = "./isaaclab.sh -p scripts/rsl_rl/train.py"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if (status := stock_cli("train", argv)) is not None:
+        return status
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--task", required=True)
+    parser.add_argument("--rl_library", help="rsl_rl, or skrl for the teacher, which takes Isaac Lab's own arguments")
     parser.add_argument("--controller", metavar="FILE", help="the controller to train on (default: the shipped one)")
     parser.add_argument("--teacher", metavar="FILE", help="the teacher to learn from (default: the shipped one)")
     parser.add_argument("--scenario", type=Path, metavar="FILE", help="what to train on, in place of the built-in mix")
@@ -66,13 +69,18 @@ def handle(args: argparse.Namespace) -> int:
         start = checkpoints.load(source, stage.name)
         if stage.parent:
             setattr(env_cfg, stage.parent, source)
-            env_cfg.scenario = start["record"]["scenario"] if env_cfg.scenario == "training" else env_cfg.scenario
+            if not any(token.startswith("env.scenario=") for token in args.overrides):
+                env_cfg.scenario = start["record"]["scenario"]
     for name in ("controller", "teacher", "scenario"):
         if (value := getattr(args, name)) is not None:
             if stage.parent is None or not hasattr(env_cfg, name):
                 raise UserError(f"{args.task} takes no --{name}; to resume a run, give --checkpoint.")
             setattr(env_cfg, name, str(Path(value).resolve()) if name == "scenario" else value)
-    env_cfg.parents()
+    # Whatever is wrong with the earlier stages or the scenario shows before a run's folder is made.
+    env_cfg.record()
+    for parent in env_cfg.parents().values():
+        if start is not None:
+            checkpoints.require_parent(start, parent)
 
     stamp = datetime.datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
     folder = LOGS / agent_cfg.experiment_name / "_".join(filter(None, (stamp, args.run_name or agent_cfg.run_name)))

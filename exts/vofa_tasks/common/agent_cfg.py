@@ -27,6 +27,9 @@ class PpoCfg:
     entropy: tuple[float, float] = (0.004, 0.0005)
     symmetry: bool = True
     """Also learn from the left-right mirror image of every sample."""
+    normalise: bool = False
+    """Learn a running normalisation of the inputs. The default tasks scale theirs by hand, which keeps them symmetric."""
+    weight_decay: float = 0.0
     clip_reward: bool = False
     """Clip each step's reward at zero, so that ending the episode never pays."""
 

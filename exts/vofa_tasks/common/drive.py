@@ -9,7 +9,7 @@ from isaaclab.managers import ActionTerm, ActionTermCfg
 from isaaclab.utils import configclass
 
 from vofa_sim2real.core import t1
-from vofa_tasks.learning.controller import ControllerIO
+from vofa_tasks.learning.controller import make_io
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
@@ -23,7 +23,7 @@ class Drive(ActionTerm):
 
     def __init__(self, cfg: DriveCfg, env: VofaEnv, action_dim: int) -> None:
         super().__init__(cfg, env)
-        self.io = ControllerIO(env.controller_spec, self.num_envs, self.device)
+        self.io = make_io(env.controller_spec, self.num_envs, self.device)
         self.targets = self.io.default_pose.repeat(self.num_envs, 1)
         self.lag = torch.zeros(self.num_envs, dtype=torch.long, device=self.device)
         """The delay in physics steps."""
@@ -42,6 +42,12 @@ class Drive(ActionTerm):
     @property
     def processed_actions(self) -> torch.Tensor:
         return self.targets
+
+    @property
+    def torque(self) -> torch.Tensor:
+        """What the PD law asks for, before the motors' limits. From the present state, so that backends agree."""
+        robot = self._env.robot
+        return self.io.kp * (self.targets - robot.joint_pos) - self.io.kd * robot.joint_vel
 
     def send(self, targets: torch.Tensor) -> None:
         self._previous, self.targets, self._substep = self.targets, targets, 0

@@ -11,6 +11,7 @@ from isaaclab.managers import EventTermCfg, ObservationTermCfg, SceneEntityCfg, 
 from isaaclab.scene import InteractiveSceneCfg
 from isaaclab.sim import DomeLightCfg, SimulationCfg
 from isaaclab.utils import configclass
+from isaaclab_tasks.utils import preset
 
 from vofa_assets.cfgs import FLOOR_CFG, t1_cfg
 from vofa_sim2real.core import t1
@@ -24,6 +25,17 @@ from vofa_tasks.physics.presets import PhysicsPresets, default_device
 SHANKS = ("Shank_Left", "Shank_Right")
 LEG_PAIRS = [(left, right) for left in (t1.FEET[0], SHANKS[0]) for right in (t1.FEET[1], SHANKS[1])]
 """The self-collisions that training keeps. Without them, policies learn to swing one foot through the other."""
+
+
+VARIANTS = ("no_force", "no_align", "with_align", "no_depth_noise", "plain_scene")
+"""The ablations and their controls."""
+
+
+def recipe_preset() -> Any:
+    return preset(
+        default=preset(default="default", **{name: name for name in VARIANTS}),
+        paper=preset(default="paper", **{name: f"paper,{name}" for name in VARIANTS}),
+    )
 
 
 @configclass
@@ -104,15 +116,18 @@ class VofaEnvCfg(ManagerBasedRLEnvCfg):
     reset_interval: int = 1
     """Episodes end only on every n-th step, because a reset costs about the same for one environment as for many."""
     all_collisions: bool = False
-    """Keep every collision shape and all self-collision, as evaluation does, in place of the few that training needs."""
-    recipe: str = "default"
-    """The name that checkpoints record for this configuration."""
+    """Keep every collision shape and all self-collision, as evaluation does, and not just what training needs."""
+    recipe: str = recipe_preset()
+    """The presets' names, for checkpoints to record. Every task accepts every name, so a pipeline can share them."""
 
     def controller_spec(self, parents: dict[str, Checkpoint]) -> ControllerSpec:
         return networks.controller_spec(parents["controller"])
 
     def training_colliders(self) -> list[str]:
         return [*t1.FEET, *SHANKS]
+
+    def training_self_collisions(self) -> list[tuple[str, str]]:
+        return LEG_PAIRS
 
     def finalize(self, spec: ControllerSpec) -> None:
         """Derive what depends on other fields. The environment calls this, after all overrides have been applied."""
@@ -122,7 +137,7 @@ class VofaEnvCfg(ManagerBasedRLEnvCfg):
         self.scene.robot = t1_cfg(spec.default_pose, spec.kp, spec.kd)
         if not self.all_collisions:
             self.scene.robot.spawn.colliding_links = self.training_colliders()
-            self.scene.robot.spawn.self_collision_pairs = LEG_PAIRS
+            self.scene.robot.spawn.self_collision_pairs = self.training_self_collisions()
 
     def record(self) -> dict[str, Any]:
         """What a checkpoint must remember about this task."""

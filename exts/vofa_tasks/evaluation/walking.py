@@ -52,7 +52,7 @@ def _run_batch(
     policy: Policy, walk: Walk, count: int, seed: int, overrides: Sequence[str], launcher_args: dict[str, Any] | None
 ) -> list[dict[str, Any]]:
     cfg = without_resets(policy.env_cfg(overrides), count, seed)
-    cfg.events.kick, cfg.commands.hand_force.effort_share, cfg.commands.hand_force.level = None, None, 1.0
+    cfg.events.kick, cfg.commands.hand_force.eased, cfg.commands.hand_force.level = None, False, 1.0
     for command in vars(cfg.commands).values():
         command.resampling_time_range = (1e9, 1e9)
     with policy.running(cfg, None, launcher_args, quiet=True) as (env, act):

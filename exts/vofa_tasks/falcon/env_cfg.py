@@ -56,13 +56,18 @@ class ObservationsCfg:
         newest = ObsTerm(func=observations.newest_inputs, mirror=observations.NEWEST_MIRROR)
         hidden = ObsTerm(func=observations.hidden_state, mirror=observations.HIDDEN_MIRROR)
 
+    @configclass
+    class EstimatedCfg(ObservationGroupCfg):
+        unsensed = ObsTerm(func=observations.unsensed, mirror=observations.UNSENSED_MIRROR)
+
     policy = PolicyCfg()
+    estimated: ObservationGroupCfg | None = EstimatedCfg()
     critic = CriticCfg()
 
 
 @configclass
 class RewardsCfg:
-    track_velocity = lower(rewards.track_velocity, 3.0, widths=(0.03, 0.25))
+    track_velocity = lower(rewards.track_velocity, 4.0, widths=(0.03, 0.2))
     track_yaw_rate = lower(rewards.track_yaw_rate, 1.5, widths=(0.05, 0.4))
     track_foot_lift = lower(rewards.track_foot_lift, 2.0, lift=0.06, widths=(0.001, 0.004))
     alive = lower(rewards.alive, 1.0)
@@ -74,6 +79,7 @@ class RewardsCfg:
     foot_tilt = lower(rewards.foot_tilt, -2.0)
     foot_slip = lower(rewards.foot_slip, -0.6)
     restless = lower(rewards.restless, -1.5)
+    off_balance = lower(rewards.off_balance, -4.0)
     action_change = lower(rewards.action_change, -0.03, joints=LOWER)
     chatter = lower(rewards.chatter, -0.012, joints=LOWER)
     overspeed = lower(rewards.overspeed, -0.5, joints=LOWER, share=0.7)
@@ -126,7 +132,6 @@ class CurriculumCfg:
 @configclass
 class FalconEnvCfg(VofaEnvCfg):
     controller: ControllerSpec = ControllerSpec()
-    recipe: str = preset(default="default", no_force="no_force")
     episode_length_s: float = 20.0
     reset_interval: int = 6
     scene: SceneCfg = SceneCfg()

@@ -4,8 +4,8 @@ A checkpoint is a dictionary:
 
 - ``format``, ``stage``
 - ``policy``: all that it takes to act, as ``{name: {"activation": ..., "weights": ...}}``
-- ``record``: how it was made and what it depends on: recipe, seed, steps, seconds, input layout, scaling, and the hashes
-  of the earlier stages
+- ``record``: how it was made and what it depends on: recipe, seed, steps, seconds, input layout, scaling, and the
+  hashes of the earlier stages
 - ``training``: critics, exploration, curricula, the iteration and, unless it was stripped for shipping, optimisers
 - ``parents``: the ``format``, ``stage``, ``policy`` and ``record`` of each earlier stage, so that one file is enough to
   evaluate, export or resume
@@ -23,6 +23,7 @@ import torch
 
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.files import write_atomically
+from vofa_tasks.learning import skrl
 from vofa_tasks.stages import STAGES
 
 FORMAT = 1
@@ -47,6 +48,8 @@ def load(source: str | Path, stage: str | None = None) -> Checkpoint:
         raise UserError(
             f"{path} is truncated, damaged or not a VOFA checkpoint; copy it again or use an earlier one."
         ) from error
+    if skrl.is_skrl(checkpoint):
+        checkpoint = skrl.convert(checkpoint, path)
     if not isinstance(checkpoint, dict) or "format" not in checkpoint or checkpoint.get("stage") not in STAGES:
         raise UserError(f"{path} is not a VOFA checkpoint; use a model_N.pt written by training a VOFA task.")
     if checkpoint["format"] > FORMAT:
@@ -56,6 +59,13 @@ def load(source: str | Path, stage: str | None = None) -> Checkpoint:
             f"{path} holds a {checkpoint['stage']} but a {stage} is needed here; give a {stage}'s checkpoint."
         )
     return checkpoint
+
+
+def describe_task(stage: str, env: Any, seed: int, steps: int, seconds: float) -> Checkpoint:
+    """All of a checkpoint but its ``policy`` and ``training``."""
+    record = {**env.record, "seed": seed, "steps": steps, "seconds": seconds, "layout": env.layout("policy")}
+    record["parents"] = {name: policy_hash(parent) for name, parent in env.parents.items()}
+    return {"format": FORMAT, "stage": stage, "record": record, "parents": env.parents}
 
 
 def policy_hash(checkpoint: Checkpoint) -> str:

@@ -43,6 +43,8 @@ class ControllerSpec:
     swing: tuple[float, ...] = (-0.24, 0.0, 0.0, 0.46, -0.22, 0.0)
     """Added to a leg's targets at the top of its swing, so that the robot steps before it has learnt anything."""
     action_scale: float = 0.25
+    published: bool = False
+    """Take FALCON's own inputs (``PublishedIO``) in place of the smoothed and clocked ones."""
 
 
 FRAME_MIRROR = mirror.join(mirror.AXIAL, mirror.VECTOR, mirror.JOINTS, mirror.JOINTS, mirror.JOINTS)
@@ -87,7 +89,7 @@ class ControllerIO(nn.Module):
         self.upper_step = spec.upper_speed * self.dt
         self.push_pose = constant(spec.push_pose)
         self.phase_step = 2 * math.pi * self.dt / spec.gait_period
-        self.action_scale = spec.action_scale
+        self.action_scale, self.largest_action = spec.action_scale, 10.0
         self.swing = constant([(0,) * 11 + tuple(spec.swing) + (0,) * 6, (0,) * 17 + tuple(spec.swing)])
         self.ages = torch.tensor(spec.history, device=device)
         self.frame_offset = constant((0, 0, 0, 0, 0, -1, *spec.default_pose, *[0] * 46))
@@ -131,18 +133,22 @@ class ControllerIO(nn.Module):
         sin = self.phase.sin()
         self.lift = torch.cat([sin, -sin], 1).clamp(min=0.0).pow(1.5) * self.stride
 
-        frame = ((torch.cat([sensed, self.action], 1) - self.frame_offset) * self.frame_scale).unsqueeze(1)
-        self.frames = torch.cat([frame, torch.where(self.fresh.unsqueeze(1), frame, self.frames[:, :-1])], 1)
-        self.fresh = torch.zeros_like(self.fresh)
+        self._remember((torch.cat([sensed, self.action], 1) - self.frame_offset) * self.frame_scale)
         command = [self.velocity * 2.5, self.stride, sin * self.stride, self.phase.cos() * self.stride]
         # The arms' error is what reveals the force on the hands.
         arms = [self.upper - self.push_pose, (self.upper - upper_pos) * 5.0]
         return torch.cat(command + arms + [self.frames.index_select(1, self.ages).flatten(1)], 1)
 
+    def _remember(self, frame: Tensor) -> None:
+        """Put a frame first in the history. The first one after a reset fills it."""
+        frame = frame.unsqueeze(1)
+        self.frames = torch.cat([frame, torch.where(self.fresh.unsqueeze(1), frame, self.frames[:, :-1])], 1)
+        self.fresh = torch.zeros_like(self.fresh)
+
     @torch.jit.export
     def targets(self, action: Tensor, sensed: Tensor) -> Tensor:
-        """Joint targets, (n, 23), whose PD torque is within the motors' effort and which lie within the joints' range."""
-        self.action = action.clamp(-10.0, 10.0)
+        """Joint targets, (n, 23), within the joints' range, whose PD torque is within the motors' effort."""
+        self.action = action.clamp(-self.largest_action, self.largest_action)
         rest = (self.lift @ self.swing + self.default_pose)[:, 10:]
         wanted = torch.cat([self.upper, rest], 1) + self.action * self.action_scale
         no_torque = sensed[:, 6:29] + sensed[:, 29:] * self.kd / self.kp
@@ -150,13 +156,53 @@ class ControllerIO(nn.Module):
         return wanted.clamp(no_torque - reach, no_torque + reach).clamp(self.low, self.high)
 
 
+class PublishedIO(ControllerIO):
+    """FALCON's inputs: five steps of readings and commands, with no clock and no smoothing."""
+
+    posture: Tensor
+    """The commanded waist yaw and height, (n, 2). VOFA keeps them at 0 and 0.62 m."""
+
+    def __init__(self, spec: ControllerSpec, count: int, device: str = "cpu") -> None:
+        super().__init__(spec, count, device)
+        self.posture = torch.tensor([0.0, 0.62], device=device).repeat(count, 1)
+        self.frames = torch.zeros(count, len(spec.history), 93, device=device)
+        self.largest_action = 100.0
+
+    @torch.jit.export
+    def observe(self, sensed: Tensor, velocity: Tensor, upper: Tensor, stand: Tensor) -> Tensor:
+        self.velocity = velocity.clamp(self.velocity_low, self.velocity_high).masked_fill(stand, 0.0)
+        self.upper, self.stride = upper.clamp(self.low[:10], self.high[:10]), (~stand).float()
+        waist = nn.functional.pad(self.posture[:, :1], [0, 2])
+        command = [self.velocity, self.stride, waist, self.posture[:, 1:] * 2.0, self.upper]
+        joints = [sensed[:, 6:29] - self.default_pose, sensed[:, 29:] * 0.1, self.action]
+        self._remember(torch.cat([sensed[:, :6]] + command + joints, 1))  # noqa: RUF005
+        return self.frames.flatten(1)
+
+
+def make_io(spec: ControllerSpec, count: int, device: str = "cpu") -> ControllerIO:
+    return (PublishedIO if spec.published else ControllerIO)(spec, count, device)
+
+
+class Actors(nn.Module):
+    """Both agents' mean actions, (n, 23). With an ``estimator``, its outputs join the lower agent's input."""
+
+    def __init__(self, upper: nn.Module, lower: nn.Module, estimator: nn.Module | None) -> None:
+        super().__init__()
+        self.upper, self.lower, self.estimator = upper, lower, estimator
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        upper = self.upper(inputs)
+        if self.estimator is not None:
+            inputs = torch.cat([inputs, self.estimator(inputs)], 1)
+        return torch.cat([upper, self.lower(inputs)], 1)
+
+
 class Controller(nn.Module):
     """A trained controller: readings and commands in, joint targets out. Arguments are ``ControllerIO.observe``'s."""
 
-    def __init__(self, io: ControllerIO, upper: nn.Module, lower: nn.Module) -> None:
+    def __init__(self, io: ControllerIO, actors: Actors) -> None:
         super().__init__()
-        self.io, self.upper, self.lower = io, upper, lower
+        self.io, self.actors = io, actors
 
     def forward(self, sensed: Tensor, velocity: Tensor, upper: Tensor, stand: Tensor) -> Tensor:
-        inputs = self.io.observe(sensed, velocity, upper, stand)
-        return self.io.targets(torch.cat([self.upper(inputs), self.lower(inputs)], 1), sensed)
+        return self.io.targets(self.actors(self.io.observe(sensed, velocity, upper, stand)), sensed)

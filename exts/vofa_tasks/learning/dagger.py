@@ -12,7 +12,8 @@ from torch.nn.functional import huber_loss, mse_loss
 
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.learner import Learner
-from vofa_tasks.learning.student import SENSED, Odometer, Student, StudentSpec
+from vofa_tasks.learning.playable import Playable
+from vofa_tasks.learning.student import SENSED, AnyStudent, Odometer, StudentSpec, make_student
 from vofa_tasks.machine import has_fast_bfloat16
 
 
@@ -42,9 +43,7 @@ class ReplayBuffer:
 class StudentPolicy(nn.Module):
     """The student on an environment's observations. It embeds each depth stack once, however many steps it serves."""
 
-    output_std = torch.zeros(1)
-
-    def __init__(self, student: Student) -> None:
+    def __init__(self, student: AnyStudent) -> None:
         super().__init__()
         self.student = student
         self.box = torch.empty(0)
@@ -58,8 +57,16 @@ class StudentPolicy(nn.Module):
         self.box = box[:, :2]
         return command
 
-    def reset(self, dones: Tensor | None = None) -> None:
-        """The history lives in the environment, so there is nothing to clear."""
+
+class WholeStudent(nn.Module):
+    """The student as one stateless function of its two inputs."""
+
+    def __init__(self, student: AnyStudent) -> None:
+        super().__init__()
+        self.student = student
+
+    def forward(self, history: Tensor, frames: Tensor) -> Tensor:
+        return self.student(history, self.student.see(frames))[0]
 
 
 class Dagger(Learner):
@@ -69,9 +76,11 @@ class Dagger(Learner):
         super().__init__(obs, env, cfg, device)
         self._settings = cfg["algorithm"]
         spec = StudentSpec(**self._settings["network"])
-        self.modules.update({"student": Student(spec), "odometer": Odometer(spec)})
+        self.modules.update({"student": make_student(spec), "odometer": Odometer(spec)})
         self.modules.to(device)
         self._policy = StudentPolicy(self.modules["student"])
+        example = {group: obs[group] for group in ("policy", "depth")}
+        self._playable = Playable(WholeStudent(self.modules["student"]), example, torch.zeros(1))
         self.optimisers["student"] = torch.optim.AdamW(self.modules.parameters(), weight_decay=0.01, fused=True)
         self._teacher = networks.mlp(self.env.parents["teacher"]["policy"]["teacher"]).to(device)
         self._buffer = ReplayBuffer(max(self._settings["buffer"], len(obs)))
@@ -81,7 +90,8 @@ class Dagger(Learner):
 
     @property
     def teacher_share(self) -> float:
-        return max(1.0 - self.progress / self._settings["teacher_until"], 0.0)
+        last = self._settings["last_teacher_share"]
+        return last + (1.0 - last) * max(1.0 - self.progress / self._settings["teacher_until"], 0.0)
 
     def act(self, obs: TensorDict) -> Tensor:
         if self._step % self.cfg["num_steps_per_env"] == 0:
@@ -126,7 +136,7 @@ class Dagger(Learner):
         return torch.stack([imitation, position, shape, mse_loss(velocity, truth[:, -2:]) * 10.0])
 
     def get_policy(self) -> nn.Module:
-        return self._policy
+        return self._playable
 
     def policy(self) -> dict[str, dict[str, Any]]:
         spec = self._settings["network"]

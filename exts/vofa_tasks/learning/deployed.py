@@ -7,7 +7,7 @@ from vofa_tasks.learning import depth as depth_images
 from vofa_tasks.learning.command import COMMAND_SIZE, CommandScale
 from vofa_tasks.learning.controller import Controller
 from vofa_tasks.learning.depth import preprocess
-from vofa_tasks.learning.student import Odometer, Student, StudentIO
+from vofa_tasks.learning.student import AnyStudent, Odometer, StudentIO
 
 
 def _sensed(gyro: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor) -> Tensor:
@@ -40,20 +40,12 @@ class DeployedController(nn.Module):
 
 
 class DeployedPolicy(nn.Module):
-    def __init__(self, student: Student, io: StudentIO, scale: CommandScale, body: DeployedController) -> None:
+    def __init__(self, student: AnyStudent, io: StudentIO, scale: CommandScale, body: DeployedController) -> None:
         super().__init__()
         self.student, self.io, self.scale, self.body = student, io, scale, body
         self.period, self.calls = depth_images.PERIOD, 0
         self.image, self.view = io.frames[:, 0].clone(), student.see(io.frames)
-        self.command, self.goal, self.estimate = torch.zeros(1, COMMAND_SIZE), torch.zeros(1, 2), torch.zeros(2)
-
-    def _decide(self, sensed: Tensor) -> Tensor:
-        if self.calls % self.period == 0:
-            self.view = self.student.see(self.io.see(self.image))
-        self.calls += 1
-        command, box = self.student(self.io.observe(sensed, self.command, self.goal), self.view)
-        self.estimate = box[0, :2]
-        return command.clamp(-1.0, 1.0)
+        self.command, self.estimate = torch.zeros(1, COMMAND_SIZE), torch.zeros(2)
 
     def forward(
         self, gyro: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor, goal: Tensor, depth: Tensor | None
@@ -62,16 +54,19 @@ class DeployedPolicy(nn.Module):
             if depth.dim() != 2:
                 raise ValueError("Expected depth[rows, columns] in metres, or None.")
             self.image = preprocess(depth.unsqueeze(0))
-        self.goal = goal.view(1, 2).clone()
-        self.command = self._decide(_sensed(gyro, gravity, joint_pos, joint_vel))
+        if self.calls % self.period == 0:
+            self.view = self.student.see(self.io.see(self.image))
+        self.calls += 1
+        history = self.io.observe(_sensed(gyro, gravity, joint_pos, joint_vel), self.command, goal.view(1, 2))
+        command, box = self.student(history, self.view)
+        self.command, self.estimate = command.clamp(-1.0, 1.0), box[0, :2]
         velocity, upper = self.scale(self.command)
         return self.body(gyro, gravity, joint_pos, joint_vel, velocity, upper)
 
     @torch.jit.export
     def hold(self, gyro: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor) -> Tensor:
-        # The student goes on remembering, so that it resumes from a true history.
-        self._decide(_sensed(gyro, gravity, joint_pos, joint_vel))
-        self.command = torch.cat([torch.zeros(1, 3), self.command[:, 3:]], 1)
+        # The student resumes as it starts an episode, with no memory of a scene that may have changed meanwhile.
+        self._forget()
         return self.body.hold(gyro, gravity, joint_pos, joint_vel)
 
     @torch.jit.export
@@ -81,10 +76,12 @@ class DeployedPolicy(nn.Module):
     @torch.jit.export
     def reset(self) -> None:
         self.body.reset()
+        self._forget()
+        self.image, self.estimate = torch.zeros_like(self.image), torch.zeros_like(self.estimate)
+
+    def _forget(self) -> None:
         self.io.reset(self.body.yes)
-        self.calls = 0
-        self.image, self.command = torch.zeros_like(self.image), torch.zeros_like(self.command)
-        self.goal, self.estimate = torch.zeros_like(self.goal), torch.zeros_like(self.estimate)
+        self.calls, self.command = 0, torch.zeros_like(self.command)
 
 
 class DeployedOdometry(nn.Module):

@@ -5,27 +5,48 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+from rsl_rl.modules import MLP
 from tensordict import TensorDict
 from torch import Tensor
 
 from vofa_tasks.learning import mirror
+from vofa_tasks.learning.controller import Actors
 from vofa_tasks.learning.learner import Learner
+from vofa_tasks.learning.playable import Playable
 from vofa_tasks.learning.ppo import Agent
+
+_ESTIMATOR_RATE, _ESTIMATOR_BATCHES = 1.5e-3, 12
 
 
 class Falcon(Learner):
+    """If the task has ``estimated`` observations, the lower agent is told a learnt estimate of them, never the truth.
+
+    Velocity and hand force can be read from the history, and regression finds them far sooner than rewards do.
+    """
+
     stage = "controller"
 
     def __init__(self, obs: TensorDict, env: Any, cfg: dict[str, Any], device: str) -> None:
         super().__init__(obs, env, cfg, device)
-        actions = {"upper": mirror.UPPER, "lower": mirror.part(mirror.JOINTS, 10, 23)}
+        settings, steps = cfg["algorithm"], cfg["num_steps_per_env"]
+        inputs = tuple(group for group in ("policy", "estimated") if group in obs)
         self.agents = {
-            name: Agent(obs, self, cfg["algorithm"][name], actions[name], cfg["num_steps_per_env"]) for name in actions
+            "upper": Agent(obs, self, settings["upper"], mirror.UPPER, steps),
+            "lower": Agent(obs, self, settings["lower"], mirror.part(mirror.JOINTS, 10, 23), steps, inputs),
         }
         for name in ("lower", "upper"):
             self.modules[name], self.optimisers[name] = self.agents[name].networks, self.agents[name].optimizer
+        self._truths: list[Tensor] = []
+        self.estimator = None
+        if "estimated" in obs:
+            sizes = (obs["policy"].shape[1], obs["estimated"].shape[1], settings["estimator"])
+            self.estimator = self.modules["estimator"] = MLP(*sizes, "gelu").to(device)
+            self.optimisers["estimator"] = torch.optim.Adam(self.estimator.parameters(), fused=True)
 
     def act(self, obs: TensorDict) -> Tensor:
+        if self.estimator is not None:
+            self._truths.append(obs["estimated"])
+            obs = obs.copy().set("estimated", self.estimator(obs["policy"]))
         return torch.cat([agent.act(obs) for agent in self.agents.values()], 1)
 
     def process_env_step(self, obs: TensorDict, rewards: Tensor, dones: Tensor, extras: dict[str, Any]) -> None:
@@ -37,11 +58,33 @@ class Falcon(Learner):
             agent.compute_returns(obs)
 
     def learn(self) -> dict[str, float]:
-        losses = {name: agent.learn(self.progress) for name, agent in self.agents.items()}
-        return {f"{name}_{kind}": loss for name in losses for kind, loss in losses[name].items()}
+        losses = {} if self.estimator is None else {"estimator": self._fit(self.estimator)}
+        for name, agent in self.agents.items():
+            losses |= {f"{name}_{kind}": loss for kind, loss in agent.learn(self.progress).items()}
+        return losses
+
+    def _fit(self, estimator: MLP) -> float:
+        inputs, truths = self.agents["lower"].storage.observations["policy"].flatten(0, 1), torch.cat(self._truths)
+        self._truths.clear()
+        optimiser = self.optimisers["estimator"]
+        optimiser.param_groups[0]["lr"] = _ESTIMATOR_RATE * (1.0 - 0.95 * self.progress)
+        for i, batch in enumerate(torch.randperm(len(inputs), device=self.device).chunk(_ESTIMATOR_BATCHES)):
+            seen, truth = inputs[batch], truths[batch]
+            if i % 2:
+                seen = mirror.reflect(seen, self.env.mirror("policy"))
+                truth = mirror.reflect(truth, self.env.mirror("estimated"))
+            loss = torch.nn.functional.huber_loss(estimator(seen), truth)
+            self.descend(optimiser, loss)
+        return loss.item()
 
     def get_policy(self) -> torch.nn.Module:
-        return self.agents["lower"].actor
+        upper, lower = (agent.actor for agent in self.agents.values())
+        example = {"policy": self.agents["lower"].storage.observations["policy"][0]}
+        std = lower.distribution.log_std_param.detach().exp()
+        return Playable(Actors(upper.mlp, lower.mlp, self.estimator), example, std)
 
     def policy(self) -> dict[str, dict[str, Any]]:
-        return {name: agent.network() for name, agent in self.agents.items()}
+        networks = {name: agent.network() for name, agent in self.agents.items()}
+        if self.estimator is not None:
+            networks["estimator"] = {"activation": "gelu", "weights": self.estimator.state_dict()}
+        return networks

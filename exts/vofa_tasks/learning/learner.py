@@ -67,7 +67,7 @@ class Learner:
         optimiser.zero_grad()
         loss.backward()
         if self.ranks > 1:
-            reduce_gradients_in_buckets(self.modules.parameters(), self.ranks, 25)
+            reduce_gradients_in_buckets(optimiser.param_groups[0]["params"], self.ranks, 25)
         optimiser.step()
 
     def train_mode(self) -> None:
@@ -81,28 +81,20 @@ class Learner:
             torch.distributed.broadcast(tensor, src=0)
 
     def save(self) -> checkpoints.Checkpoint:
-        record = {
-            **self.env.record,
-            "seed": self.cfg["seed"],
-            "steps": self.steps,
-            "seconds": self.seconds,
-            "layout": self.env.layout("policy"),
-            "parents": {stage: checkpoints.policy_hash(parent) for stage, parent in self.env.parents.items()},
-        }
         training = {
             "iteration": self.iteration,
             "modules": self.modules.state_dict(),
             "optimisers": {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()},
             "curricula": {name: state.clone() for name, state in self.env.curricula().items()},
         }
-        header = {"format": checkpoints.FORMAT, "stage": self.stage}
-        return {**header, "policy": self.policy(), "record": record, "training": training, "parents": self.env.parents}
+        task = checkpoints.describe_task(self.stage, self.env, self.cfg["seed"], self.steps, self.seconds)
+        return {**task, "policy": self.policy(), "training": training}
 
     def load(self, checkpoint: checkpoints.Checkpoint, load_cfg: dict[str, bool] | None, strict: bool) -> bool:
         """Resume. With ``load_cfg={"iteration": False}``, fine-tune: schedules start again, on any earlier stages."""
         wanted = load_cfg or {}
-        if checkpoint.get("stage") != self.stage:
-            raise UserError(f"This checkpoint is not a {self.stage}'s; give one made by this task.")
+        if checkpoint.get("stage") != self.stage or "training" not in checkpoint:
+            raise UserError(f"This checkpoint is not a {self.stage}'s from rsl_rl; give one made by this task.")
         training, record = checkpoint["training"], checkpoint["record"]
         try:
             self.modules.load_state_dict(training["modules"])
@@ -112,7 +104,9 @@ class Learner:
                 f"trained with (its recipe is '{record['recipe']}')."
             ) from error
         for name, state in self.env.curricula().items():
-            state.copy_(training["curricula"].get(name, state))
+            saved = training["curricula"].get(name, state)
+            # A level kept for each environment carries over as its mean when their number changes.
+            state.copy_(saved if saved.shape == state.shape else saved.mean())
         self.steps, self.seconds = record["steps"], record["seconds"]
         if not wanted.get("iteration", True):
             return False

@@ -8,8 +8,8 @@ from rsl_rl.modules import MLP
 from torch import nn
 
 from vofa_tasks.learning.checkpoint import Checkpoint
-from vofa_tasks.learning.controller import Controller, ControllerIO, ControllerSpec
-from vofa_tasks.learning.student import Odometer, Student, StudentSpec
+from vofa_tasks.learning.controller import Actors, Controller, ControllerIO, ControllerSpec
+from vofa_tasks.learning.student import AnyStudent, Odometer, StudentSpec, make_student
 
 
 def mlp(network: dict[str, Any]) -> nn.Sequential:
@@ -24,9 +24,13 @@ def controller_spec(checkpoint: Checkpoint) -> ControllerSpec:
     return ControllerSpec(**checkpoint["record"]["controller"])
 
 
+def actors(checkpoint: Checkpoint) -> Actors:
+    parts = {name: mlp(network) for name, network in checkpoint["policy"].items()}
+    return Actors(parts["upper"], parts["lower"], parts.get("estimator"))
+
+
 def controller(checkpoint: Checkpoint, io: ControllerIO) -> Controller:
-    upper, lower = (mlp(checkpoint["policy"][agent]).to(io.kp.device) for agent in ("upper", "lower"))
-    return Controller(io, upper, lower)
+    return Controller(io, actors(checkpoint).to(io.kp.device))
 
 
 def _frozen[T: nn.Module](module: T, network: dict[str, Any]) -> T:
@@ -34,9 +38,9 @@ def _frozen[T: nn.Module](module: T, network: dict[str, Any]) -> T:
     return module.requires_grad_(False).eval()
 
 
-def student(checkpoint: Checkpoint) -> Student:
+def student(checkpoint: Checkpoint) -> AnyStudent:
     network = checkpoint["policy"]["student"]
-    return _frozen(Student(StudentSpec(**network["spec"])), network)
+    return _frozen(make_student(StudentSpec(**network["spec"])), network)
 
 
 def odometer(checkpoint: Checkpoint) -> Odometer:

@@ -32,28 +32,37 @@ class MirrorAugmentation(Symmetry):
 
 
 class Agent(PPO):
-    """An actor on the ``policy`` observations and a critic on ``critic``. ``settings`` is a ``PpoCfg`` as a dict."""
+    """An actor on the observation groups ``inputs`` and a critic on ``critic``. ``settings`` is a ``PpoCfg``'s dict."""
 
     def __init__(
-        self, obs: TensorDict, learner: Any, settings: dict[str, Any], actions: mirror.Mirror, steps: int
+        self,
+        obs: TensorDict,
+        learner: Any,
+        settings: dict[str, Any],
+        actions: mirror.Mirror,
+        steps: int,
+        inputs: tuple[str, ...] = ("policy",),
     ) -> None:
-        self.settings = settings
-        device, groups = learner.device, {"actor": ["policy"], "critic": ["critic"]}
+        self.settings, self._groups = settings, (*inputs, "critic")
+        device, groups = learner.device, {"actor": list(inputs), "critic": ["critic"]}
+        normalise = settings["normalise"]
         noise = {
             "class_name": "GaussianDistribution",
             "init_std": torch.tensor(settings["init_std"]),
             "std_type": "log",
             "std_range": (settings["min_std"], 1.5),
         }
-        actor = MLPModel(obs, groups, "actor", len(actions), settings["actor"], settings["activation"], False, noise)
-        critic = MLPModel(obs, groups, "critic", 1, settings["critic"], settings["activation"])
+        actor = MLPModel(
+            obs, groups, "actor", len(actions), settings["actor"], settings["activation"], normalise, noise
+        )
+        critic = MLPModel(obs, groups, "critic", 1, settings["critic"], settings["activation"], normalise)
         with torch.no_grad():
             actor.mlp[-1].weight.mul_(0.1)
             actor.mlp[-1].bias.zero_()
         super().__init__(
             actor,
             critic,
-            RolloutStorage("rl", len(obs), steps, obs.select("policy", "critic"), [len(actions)], device),
+            RolloutStorage("rl", len(obs), steps, obs.select(*self._groups), [len(actions)], device),
             num_learning_epochs=settings["epochs"],
             num_mini_batches=settings["mini_batches"],
             gamma=settings["gamma"],
@@ -65,14 +74,14 @@ class Agent(PPO):
             multi_gpu_cfg=learner.cfg.get("multi_gpu"),
         )
         self.networks = nn.ModuleDict({"actor": actor, "critic": critic})
-        self.optimizer = torch.optim.Adam(self.networks.parameters(), settings["learning_rate"], fused=True)
+        self.optimizer = torch.optim.AdamW(
+            self.networks.parameters(), settings["learning_rate"], weight_decay=settings["weight_decay"], fused=True
+        )
         if settings["symmetry"]:
-            self.symmetry = MirrorAugmentation(
-                {name: learner.env.mirror(name) for name in ("policy", "critic")}, actions
-            )
+            self.symmetry = MirrorAugmentation({name: learner.env.mirror(name) for name in self._groups}, actions)
 
     def act(self, obs: TensorDict) -> Tensor:
-        return super().act(obs.select("policy", "critic"))
+        return super().act(obs.select(*self._groups))
 
     def process_env_step(self, obs: TensorDict, rewards: Tensor, dones: Tensor, extras: dict[str, Any]) -> None:
         super().process_env_step(
@@ -91,5 +100,10 @@ class Agent(PPO):
         return self.update()
 
     def network(self) -> dict[str, Any]:
-        """The actor's mean, as ``networks.mlp`` rebuilds it."""
-        return {"activation": self.settings["activation"], "weights": self.actor.mlp.state_dict()}
+        """The actor's mean, as ``networks.mlp`` rebuilds it, with any normalisation folded into its first layer."""
+        weights = dict(self.actor.mlp.state_dict())
+        if self.settings["normalise"]:
+            normaliser = self.actor.obs_normalizer
+            weights["0.weight"] = weights["0.weight"] / (normaliser.std + normaliser.eps)
+            weights["0.bias"] = weights["0.bias"] - weights["0.weight"] @ normaliser.mean
+        return {"activation": self.settings["activation"], "weights": weights}

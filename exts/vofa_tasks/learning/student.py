@@ -1,6 +1,7 @@
 """The student: its input pipeline, its network, and the odometer that is trained beside it."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -56,10 +57,10 @@ class StudentIO(nn.Module):
         return self.frames
 
 
-def perceptron(*sizes: int) -> nn.Sequential:
+def perceptron(*sizes: int, activation: type[nn.Module] = nn.GELU) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for inputs, outputs in zip(sizes[:-1], sizes[1:], strict=True):
-        layers += [nn.Linear(inputs, outputs), nn.GELU()]
+    for inputs, outputs in pairwise(sizes):
+        layers += [nn.Linear(inputs, outputs), activation()]
     return nn.Sequential(*layers[:-1])
 
 
@@ -87,6 +88,8 @@ class StudentSpec:
     locator: tuple[int, ...] = (256, 128)
     head: tuple[int, ...] = (256, 128, 128)
     odometer: tuple[int, ...] = (256, 128)
+    published: bool = False
+    """Use the paper's network (``PublishedStudent``), whose sizes are fixed."""
 
 
 class Student(nn.Module):
@@ -95,7 +98,7 @@ class Student(nn.Module):
     def __init__(self, spec: StudentSpec) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for inputs, outputs in zip((depth.FRAMES, *spec.channels), spec.channels, strict=False):
+        for inputs, outputs in pairwise((depth.FRAMES, *spec.channels)):
             layers += [nn.Conv2d(inputs, outputs, 3, stride=2, padding=1), nn.ReLU()]
         cells = spec.channels[-1] * (depth.SIZE >> len(spec.channels)) ** 2
         self.vision = nn.Sequential(*layers, nn.Flatten(), nn.Linear(cells, spec.view), nn.GELU())
@@ -130,6 +133,45 @@ class Student(nn.Module):
         goal = history[:, -6:, -2:].mean(1) / self.goal_scale
         believed = torch.cat([box.detach(), push_geometry(box[:, :2].detach(), goal)], 1)
         return self.head(torch.cat([features, located, believed.to(view.dtype)], 1)).float(), box
+
+
+class PublishedStudent(nn.Module):
+    """The paper's student (VOFA Table IV), with ``Student``'s interface.
+
+    The robot needs a box estimate, so a probe reads one off the embeddings. No gradient flows back from it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        convolutions = [nn.Conv2d(inputs, outputs, 3, 2, 1) for inputs, outputs in pairwise((1, 8, 16, 16))]
+        layers = [layer for convolution in convolutions for layer in (convolution, nn.ReLU())]
+        self.each_frame = nn.Sequential(*layers, nn.Flatten(), nn.Linear(256, 32), nn.ReLU())
+        self.all_frames = nn.Sequential(nn.Linear(96, 32), nn.ReLU(), nn.Linear(32, 32))
+        stages = [
+            nn.Linear(FRAME, 30),
+            TemporalConv(30, 20, 8, 4),
+            TemporalConv(20, 10, 5, 1),
+            TemporalConv(10, 10, 5, 1),
+        ]
+        layers = [layer for stage in stages for layer in (stage, nn.ELU())]
+        self.memory = nn.Sequential(*layers, nn.Flatten(), nn.Linear(30, 64), nn.ELU())
+        self.head = perceptron(FRAME + 64 + 32, 256, 128, 128, COMMAND_SIZE, activation=nn.ELU)
+        self.box = perceptron(FRAME + 64 + 32, 128, BOX_OUTPUTS)
+
+    @torch.jit.export
+    def see(self, frames: Tensor) -> Tensor:
+        return self.all_frames(self.each_frame(frames.flatten(0, 1).unsqueeze(1)).view(frames.shape[0], -1))
+
+    def forward(self, history: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        features = torch.cat([history[:, -1].to(view.dtype), self.memory(history), view], 1)
+        return self.head(features).float(), self.box(features.detach()).float()
+
+
+AnyStudent = Student | PublishedStudent
+
+
+def make_student(spec: StudentSpec) -> AnyStudent:
+    return PublishedStudent() if spec.published else Student(spec)
 
 
 class Odometer(nn.Module):

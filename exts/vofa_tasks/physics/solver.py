@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -133,7 +134,8 @@ class ThreadedMuJoCoSolver(SolverMuJoCo):
         controls = self._controls(worlds)
         states = np.empty((len(models), self.substeps, start.shape[1]))
         readings = np.empty((len(models), self.substeps, models[0].nsensordata))
-        self._rollout.rollout(
+        self.last_rollout = partial(
+            self._rollout.rollout,
             models,
             self._data[: max(self._rollout.nthread, 1)],
             start,
@@ -144,6 +146,8 @@ class ThreadedMuJoCoSolver(SolverMuJoCo):
             state=states,
             sensordata=readings,
         )
+        """Kept so that the benchmark can time the bare engine on the very same work."""
+        self.last_rollout()
         end = states[:, -1]
         # MuJoCo moves a diverged world back to its spawn pose and stops its clock. Show NaN instead, as Warp does.
         diverged = (end[:, 0] < (self.substeps - 0.5) * timestep) | ~np.isfinite(controls[:, -1].sum(axis=1))

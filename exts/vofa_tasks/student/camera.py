@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING
 
 import torch
 import warp as wp
+from isaaclab.sensors import CameraCfg
+from isaaclab.sim import PinholeCameraCfg
 from isaaclab.utils.math import quat_apply, quat_from_euler_xyz, quat_mul
+from isaaclab_newton.renderers import NewtonWarpRendererCfg
 from torch import Tensor
 
+from vofa_assets.looks import display_shapes
 from vofa_sim2real.core import t1
 from vofa_tasks.common.robot import HEAD
 from vofa_tasks.student import raycast
@@ -28,7 +32,7 @@ class HeadCamera:
 
     def __init__(self, env: PushEnv) -> None:
         self._env = env
-        shapes = [(i, shape) for i, link in enumerate(t1.LINKS) for shape in link.shapes if i != HEAD]
+        shapes = [(i, shape) for i, link in enumerate(t1.LINKS) for shape, _ in display_shapes(link) if i != HEAD]
         cuboids = range(len(t1.LINKS), len(t1.LINKS) + 1 + env.episodes["obstacles"].shape[1])
         offsets = [(*shape.centre, *_Z_ONTO.get(shape.axis, _IDENTITY)) for _, shape in shapes]
         halves = [s.half if s.kind == "box" else (s.radius, s.radius, s.half_length) for _, s in shapes]
@@ -66,3 +70,18 @@ class HeadCamera:
         traced = [cameras, extents, self._kinds, halves, *windows, wp.from_torch(depth)]
         wp.launch(raycast.trace, (env.num_envs, size), traced, device=env.device)
         return depth
+
+
+def stock_camera_cfg(size: int) -> CameraCfg:
+    """Isaac Lab's own camera at the nominal mount, with square pixels: the reference for tests and benchmarks."""
+    return CameraCfg(
+        prim_path=f"{{ENV_REGEX_NS}}/Robot/{t1.HEAD}/camera",
+        offset=CameraCfg.OffsetCfg(pos=t1.CAMERA_POSITION, rot=_IDENTITY, convention="world"),
+        spawn=PinholeCameraCfg(focal_length=10.0, horizontal_aperture=20.0 * math.tan(t1.CAMERA_HORIZONTAL_FOV / 2)),
+        data_types=["distance_to_image_plane"],
+        width=size,
+        height=size,
+        # Without this the camera keeps rendering from where the head was at the last reset.
+        update_latest_camera_pose=True,
+        renderer_cfg=NewtonWarpRendererCfg(),
+    )

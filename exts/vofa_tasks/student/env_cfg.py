@@ -8,8 +8,9 @@ from isaaclab_tasks.utils import preset
 
 from vofa_tasks.common.env_cfg import ObsTerm
 from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.learning.controller import ControllerSpec
 from vofa_tasks.student.mdp import observations
-from vofa_tasks.teacher.env_cfg import TeacherEnvCfg, TeacherInputsCfg, term
+from vofa_tasks.teacher.env_cfg import TeacherEnvCfg, TeacherInputsCfg, teacher_inputs, term
 from vofa_tasks.teacher.mdp import rewards
 
 
@@ -55,3 +56,8 @@ class StudentEnvCfg(TeacherEnvCfg):
         controller = checkpoints.load_stage(self.controller or self.teacher, "controller")
         checkpoints.require_parent(teacher, controller)
         return {"controller": controller, "teacher": teacher}
+
+    def finalize(self, spec: ControllerSpec) -> None:
+        super().finalize(spec)
+        if type(self.observations.teacher) is TeacherInputsCfg:
+            self.observations.teacher = teacher_inputs(self.parents()["teacher"])

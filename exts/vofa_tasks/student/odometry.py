@@ -30,7 +30,7 @@ class DeadReckoning:
         self._drift[env_ids] = (2 * torch.rand_like(self._drift[env_ids]) - 1) * YAW_DRIFT
 
     def goal(self) -> Tensor:
-        """Advance one step and give the goal in the heading frame: as believed where the episode asks, else as it is."""
+        """Advance one step. Gives the goal in the heading frame: as believed where the episode asks, else exact."""
         env = self._env
         velocity = torch.view_as_complex(self._odometer(env.io.history))
         self.position += velocity * self._heading * env.step_dt * (env.episode_length_buf > 0)

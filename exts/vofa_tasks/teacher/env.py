@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vofa_sim2real.core.episode import Episode, draw, episode_rng
 from vofa_tasks import suites
 from vofa_tasks.common.env import VofaEnv
+from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.learning import skrl
 from vofa_tasks.teacher.box import BoxState
 from vofa_tasks.teacher.episodes import Episodes
 
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class PushEnv(VofaEnv):
-    """A robot, a box and a goal. Episodes come from ``cfg.scenario``, unless ``episodes`` gives each environment one."""
+    """A robot, a box and a goal. Episodes come from ``cfg.scenario``, or one each from ``episodes``."""
 
     cfg: TeacherEnvCfg
 
@@ -31,6 +34,9 @@ class PushEnv(VofaEnv):
         cfg.fit_scene(self.episodes)
         self._box: tuple[object, BoxState] | None = None
         super().__init__(cfg, **kwargs)
+        run = Path(cfg.log_dir or "")
+        if "skrl" in run.parts and not (run / skrl.TASK_FILE).exists():
+            checkpoints.save(checkpoints.describe_task("teacher", self, cfg.seed, 0, 0.0), run / skrl.TASK_FILE)
 
     @property
     def box(self) -> BoxState:

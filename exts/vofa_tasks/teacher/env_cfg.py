@@ -8,6 +8,7 @@ from isaaclab.assets import AssetBaseCfg, RigidObjectCfg
 from isaaclab.managers import EventTermCfg, ObservationGroupCfg, RewardTermCfg, TerminationTermCfg
 from isaaclab.sensors import ContactSensorCfg
 from isaaclab.utils import configclass
+from isaaclab_tasks.utils import preset
 
 from vofa_assets.cfgs import BOX_CFG, ROOM_CFG, RoomSpawnCfg
 from vofa_sim2real.core import success, t1
@@ -54,6 +55,16 @@ class TeacherInputsCfg(ObservationGroupCfg):
 
 
 @configclass
+class PublishedInputsCfg(ObservationGroupCfg):
+    published = ObsTerm(func=observations.published_inputs)
+
+
+def teacher_inputs(teacher: checkpoints.Checkpoint) -> ObservationGroupCfg:
+    """The observation group that a trained teacher takes."""
+    return PublishedInputsCfg() if "published" in teacher["record"]["layout"] else TeacherInputsCfg()
+
+
+@configclass
 class ObservationsCfg:
     @configclass
     class CriticCfg(TeacherInputsCfg):
@@ -73,18 +84,18 @@ class ObservationsCfg:
 class RewardsCfg:
     """Weights are per second. ``time`` cancels the most that the paper's rewards can earn, so loitering never pays."""
 
-    reach = term(rewards.reach, 0.02, width=2.0)
+    reach = preset(default=term(rewards.reach, 0.02, width=2.0), no_align=None, with_align=None)
     push = term(rewards.push, 0.1, width=10.0)
     look = term(rewards.look, 0.35, width=0.5, height_share=0.8)
-    align = term(rewards.align, 0.03, width=0.25)
+    align = term(rewards.align, preset(default=0.03, with_align=0.5, no_align=0.0), width=0.25)
     command_change = term(rewards.command_change, -0.25)
     box_tilt = term(rewards.box_tilt, -20.0, allowance=0.03)
     upper_action = term(rewards.upper_action, -0.02, first=2)
 
-    progress = term(rewards.Progress, 1.0, detour_weight=0.5)
+    progress = term(rewards.Progress, 1.0, detour_weight=preset(default=0.5, no_align=0.0, with_align=0.0))
     arrival = term(rewards.arrival, 3.0)
     failure = term(rewards.failure, -6.0)
-    time = term(rewards.time_spent, -0.55)
+    time = term(rewards.time_spent, preset(default=-0.55, with_align=-1.05))
     body_contact = term(rewards.body_contact, -6.0)
     legs_near_box = term(rewards.legs_near_box, -2.0, margin=0.08)
     near_obstacle = term(rewards.near_obstacle, -1.0, margin=0.2)
@@ -114,7 +125,7 @@ class TerminationsCfg(RobotTerminationsCfg):
 class TeacherEnvCfg(VofaEnvCfg):
     controller: str = "controller"
     """The frozen controller: a checkpoint of it or of any stage trained on it. A stage's name is the shipped one."""
-    scenario: str = "training"
+    scenario: str = preset(default="training", no_depth_noise="paper", plain_scene="paper")
     """A scenario file, or the name of a built-in one."""
     pool_size: int = 16384
     """Episodes drawn at start-up, from which resets choose."""

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from vofa_sim2real.core.episode import Episode
 
-_NO_OBSTACLE = (1e3, 1e3, 0.0, 0.1, 0.1, 0.1)
+NO_OBSTACLE = (1e3, 1e3, 0.0, 0.1, 0.1, 0.1)
+"""Pads the rooms that have fewer obstacles than the fullest."""
 _NO_SHOVE = (-1.0, 0.0)
 _PLAIN = (
     *("box_size", "box_mass", "box_friction", "box_com", "box_position", "box_yaw", "head_payload", "command_delay"),
@@ -35,7 +36,7 @@ class Episodes:
         columns = {name: np.array([getattr(episode, name) for episode in pool]) for name in _PLAIN}
         columns["goals"] = _padded([episode.goals for episode in pool], (0.0, 0.0))
         columns["shoves"] = _padded([episode.shoves for episode in pool], _NO_SHOVE)
-        columns["obstacles"] = _padded([episode.obstacles for episode in pool], _NO_OBSTACLE)
+        columns["obstacles"] = _padded([episode.obstacles for episode in pool], NO_OBSTACLE)
         columns["goal_count"] = np.array([len(episode.goals) for episode in pool])
         columns["by_odometry"] = np.array([episode.goal_source == "odometry" for episode in pool])
         self.pool = {name: torch.tensor(column, dtype=torch.float32, device=device) for name, column in columns.items()}

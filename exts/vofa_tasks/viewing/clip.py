@@ -10,6 +10,7 @@ import torch
 
 from vofa_assets import looks
 from vofa_sim2real.core import success, t1
+from vofa_tasks.teacher.episodes import NO_OBSTACLE
 from vofa_tasks.teacher.mdp.events import standing_pose
 
 BOX, GOAL, ESTIMATE = range(len(t1.LINKS), len(t1.LINKS) + 3)
@@ -46,7 +47,7 @@ def _cuboid(size: list[float]) -> t1.Shape:
 
 def _obstacles(env: Any, index: int) -> torch.Tensor:
     obstacles = env.episodes["obstacles"][index]
-    obstacles = obstacles[obstacles[:, 0] < 1e3]
+    obstacles = obstacles[obstacles[:, 0] < NO_OBSTACLE[0]]
     obstacles[:, 5].clamp_(max=_DRAWN_WALL)
     return obstacles
 

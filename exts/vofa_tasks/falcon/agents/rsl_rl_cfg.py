@@ -8,9 +8,11 @@ from vofa_tasks.common.agent_cfg import PpoCfg, RunnerCfg
 @configclass
 class FalconAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.falcon:Falcon"
-    iterations: int = 3000
+    iterations: int = 3200
     """The length of the recipe, over which its schedules run."""
-    lower: PpoCfg = PpoCfg(clip_reward=True)
+    estimator: tuple[int, ...] = (128, 64)
+    """Hidden sizes of a network that learns the ``estimated`` observations from the actors' input, where there are any."""
+    lower: PpoCfg = PpoCfg(gamma=0.985, desired_kl=(0.025, 0.004), clip_reward=True)
     upper: PpoCfg = PpoCfg(
         actor=(64, 64),
         critic=(64, 32),

@@ -81,7 +81,7 @@ class VelocityCommandCfg(CommandTermCfg):
     zero_share: float = 0.2
     """Chance that each component is zero."""
     slow_share: float = 0.15
-    stand_share: float = 0.08
+    stand_share: float = 0.11
     extra_stand_time: float = 3.0
     """Stopping takes over a second, so stands last longer than other commands."""
 

@@ -17,19 +17,29 @@ if TYPE_CHECKING:
 
 _ARM_JOINTS = t1.JOINTS[2:10]
 _ARM_AXES = tuple(tuple(float(joint.axis == axis) for axis in "xyz") for joint in _ARM_JOINTS)
-_TIPS_FROM_CENTRES = tuple(
-    tuple(a - b for a, b in zip(tip, t1.LINKS[hand].com, strict=True))
-    for tip, hand in zip(t1.HAND_TIPS, HANDS, strict=True)
-)
+ARM_EFFORT = _ARM_JOINTS[0].effort
+
+
+def arm_jacobians(link_pose_w: torch.Tensor, tips_w: torch.Tensor) -> torch.Tensor:
+    """How each hand's tip moves with each of its arm's four joints, in world axes, (n, 2, 4, 3)."""
+    arms = link_pose_w[:, 3:11]
+    axes = turn(rotation(arms[..., 3:]), constant(_ARM_AXES, arms.device)).unflatten(1, (2, 4))
+    levers = tips_w.unsqueeze(2) - arms[..., :3].unflatten(1, (2, 4))
+    return torch.linalg.cross(axes, levers)
 
 
 def arm_load(link_pose_w: torch.Tensor, tips_w: torch.Tensor, forces_w: torch.Tensor) -> torch.Tensor:
     """The largest share of a motor's effort that holding each hand's force takes (``Jᵀ·F``), (n, 2, 1)."""
-    arms = link_pose_w[:, 3:11]
-    axes = turn(rotation(arms[..., 3:]), constant(_ARM_AXES, arms.device)).unflatten(1, (2, 4))
-    levers = tips_w.unsqueeze(2) - arms[..., :3].unflatten(1, (2, 4))
-    torques = (torch.linalg.cross(levers, forces_w.unsqueeze(2)) * axes).sum(-1)
-    return torques.abs().amax(-1, keepdim=True) / _ARM_JOINTS[0].effort
+    return turn(arm_jacobians(link_pose_w, tips_w), forces_w).abs().amax(-1, keepdim=True) / ARM_EFFORT
+
+
+def apply_to_hands(env: VofaEnv, forces_w: torch.Tensor, points: torch.Tensor) -> None:
+    """Push on each hand at a point of its link; both are (n, 2, 3). Isaac Lab counts from the centre of mass."""
+    env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(
+        forces=turn(env.robot.hand_rot_w.mT, forces_w),
+        positions=points - constant(tuple(t1.LINKS[hand].com for hand in HANDS), env.device),
+        body_ids=constant(tuple(HANDS), env.device).int(),
+    )
 
 
 class HandForceCommand(DrawnCommand):
@@ -45,8 +55,7 @@ class HandForceCommand(DrawnCommand):
         super().__init__(cfg, env, 7)
         self.level = torch.tensor(cfg.level, device=self.device)
         self.force_h = torch.zeros(self.num_envs, 2, 3, device=self.device)
-        self._hands = torch.tensor(HANDS, dtype=torch.int32, device=self.device)
-        self._tips = constant(_TIPS_FROM_CENTRES, self.device).repeat(self.num_envs, 1, 1)
+        self._tips = constant(t1.HAND_TIPS, self.device).repeat(self.num_envs, 1, 1)
 
     @property
     def command(self) -> torch.Tensor:
@@ -69,18 +78,25 @@ class HandForceCommand(DrawnCommand):
         self.force_h[env_ids] = 0.0
         return super().reset(env_ids)
 
+    def _ease(self) -> torch.Tensor:
+        """No box is pushed hard at a run, backwards or in a fast turn, and a box lets go of a robot that gives way."""
+        velocity = self._env.drive.io.velocity
+        from_pushing = (velocity - constant((0.3, 0.0, 0.0), self.device)) / constant((0.7, 0.6, 1.3), self.device)
+        agile = from_pushing.square().amax(1).clamp(max=1.0)
+        yielding = (self._env.robot.lin_vel_h[:, 0] - velocity[:, 0].clamp(max=0.0)) / -0.5
+        return (1.0 - 0.65 * agile) * (1.0 - yielding.clamp(0.0, 0.5))
+
     def _update_command(self) -> None:
         robot = self._env.robot
         heading = robot.heading_w.unsqueeze(1)
         wanted = self.value[:, :6].view(-1, 2, 3) * self.level
-        if self.cfg.effort_share is not None:
+        if self.cfg.eased:
+            wanted = wanted * self._ease().view(-1, 1, 1)
             load = arm_load(robot.link_pose_w, robot.hand_pos_w, turn(heading, wanted))
             wanted = wanted / (load / self.cfg.effort_share).clamp(min=1.0)
         seconds = torch.where(self._env.drive.io.stride < 1.0, self.cfg.standing_smoothing, self.value[:, 6:])
         self.force_h = self.force_h.lerp(wanted, (self._env.step_dt / seconds).unsqueeze(1))
-        self._env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(
-            forces=turn(robot.hand_rot_w.mT, turn(heading, self.force_h)), positions=self._tips, body_ids=self._hands
-        )
+        apply_to_hands(self._env, turn(heading, self.force_h), self._tips)
 
 
 @configclass
@@ -89,16 +105,18 @@ class HandForceCommandCfg(CommandTermCfg):
     resampling_time_range: tuple[float, float] = (1.0, 6.0)
     level: float = 0.15
     """Where the curriculum starts."""
-    push: float = 130.0
+    push: float = 125.0
     """The largest backward force on both hands together, in newtons."""
     push_share: float = 0.55
     load_low: tuple[float, float, float] = (-20.0, -20.0, -30.0)
     load_high: tuple[float, float, float] = (15.0, 20.0, 10.0)
     """The range of a force in any direction on each hand, in newtons."""
     load_share: float = 0.12
-    effort_share: float | None = 0.95
-    """How much of an arm motor's effort a force may take; None for no limit."""
-    smoothing: tuple[float, float] = (0.08, 0.4)
+    eased: bool = True
+    """Whether a force is cut to suit the commanded motion and the arms' motors. Evaluation applies it whole."""
+    effort_share: float = 0.95
+    """How much of an arm motor's effort a force may take."""
+    smoothing: tuple[float, float] = (0.15, 0.5)
     """The force's time constant, in seconds."""
     standing_smoothing: float = 1.5
     """The same while standing, when the robot cannot step to catch itself."""

@@ -38,6 +38,16 @@ def newest_inputs(env: VofaEnv) -> torch.Tensor:
     return env.drive.inputs[:, : len(NEWEST_MIRROR)]
 
 
+UNSENSED_MIRROR = mirror.join(mirror.PLANAR, mirror.PLANAR, mirror.VECTOR, mirror.FLIPPED)
+
+
+def unsensed(env: VofaEnv) -> torch.Tensor:
+    """What the estimator learns: planar velocity and its smoothed error, the hands' total force, and its imbalance."""
+    force = env.command_manager.get_term("hand_force").force_h * 0.06
+    motion = [env.robot.lin_vel_h[:, :2] * 4.0, env.drive.velocity_error[:, :2] * 10.0]
+    return torch.cat([*motion, force.sum(1), force[:, 0, :1] - force[:, 1, :1]], 1)
+
+
 HIDDEN_MIRROR = mirror.join(mirror.VECTOR, *[mirror.SAME] * 3, mirror.TWIST, *[mirror.pair(mirror.VECTOR)] * 2)
 
 

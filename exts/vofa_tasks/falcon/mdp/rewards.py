@@ -95,6 +95,12 @@ def restless(env: VofaEnv) -> Tensor:
     return env.robot.foot_vel_w[..., :3].norm(dim=-1).sum(1) * (env.drive.io.stride[:, 0] == 0.0)
 
 
+def off_balance(env: VofaEnv) -> Tensor:
+    """While standing, how near the pressure is to the heels or toes, as the ankles' torque shows it."""
+    share = (env.drive.torque / env.drive.io.effort)[:, 15::6].mean(1).clamp(-1.0, 1.0)
+    return share.square() * (1.0 - env.drive.io.stride[:, 0])
+
+
 def action_change(env: VofaEnv, joints: Span) -> Tensor:
     return env.drive.change[:, slice(*joints)].square().sum(1)
 
@@ -116,7 +122,5 @@ def near_limits(env: VofaEnv, joints: Span, margin: float) -> Tensor:
 
 
 def effort(env: VofaEnv, joints: Span) -> Tensor:
-    """Squared shares of the motors' limits. Worked out from the present state, so that backends agree."""
-    robot, io = env.robot, env.drive.io
-    torque = io.kp * (env.drive.targets - robot.joint_pos) - io.kd * robot.joint_vel
-    return (torque / io.effort)[:, slice(*joints)].square().sum(1)
+    """Squared shares of the motors' limits."""
+    return (env.drive.torque / env.drive.io.effort)[:, slice(*joints)].square().sum(1)

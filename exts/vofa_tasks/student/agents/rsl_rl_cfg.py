@@ -13,7 +13,8 @@ class DaggerCfg:
     """The length of the recipe, over which its schedules run."""
     network: StudentSpec = StudentSpec()
     teacher_until: float = 0.15
-    """The share of environments that the teacher drives falls from all to none over this part of the recipe."""
+    """The share of environments that the teacher drives falls from 1 to the next figure over this part of the recipe."""
+    last_teacher_share: float = 0.0
     buffer: int = 200_000
     sample_period: int = 7
     """Control steps between the samples that are kept."""

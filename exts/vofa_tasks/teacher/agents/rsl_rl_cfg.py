@@ -1,6 +1,7 @@
 """The teacher's learner, for rsl_rl."""
 
 from isaaclab.utils import configclass
+from isaaclab_tasks.utils import preset
 
 from vofa_tasks.common.agent_cfg import PpoCfg, RunnerCfg
 
@@ -10,7 +11,7 @@ class TeacherAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.teacher:Teacher"
     iterations: int = 600
     """The length of the recipe, over which its schedules run."""
-    clone_iterations: int = 20
+    clone_iterations: int = preset(default=20, no_align=0, with_align=0)
     """The first iterations clone the geometric guide and fit the critic; PPO starts after them."""
     hold: int = 5
     """Control steps for which each decision is kept in training. ``ppo``'s discounts are per decision."""

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import torch
-import warp as wp
 from isaaclab.managers import EventTermCfg, ManagerTermBase
-from newton import ModelFlags
 from torch import Tensor
 
-from vofa_sim2real.core.errors import UserError
-from vofa_tasks.common.robot import HEAD
+from vofa_tasks.common.robot import HEAD, constant
+from vofa_tasks.teacher.episodes import NO_OBSTACLE
+from vofa_tasks.teacher.mdp.shapes import NewtonShapes, PhysxShapes
 
 if TYPE_CHECKING:
     from vofa_tasks.teacher.env import PushEnv
@@ -24,35 +23,23 @@ def standing_pose(xy: Tensor, yaw: Tensor, height: Tensor) -> Tensor:
 
 
 class BuildScene(ManagerTermBase):
-    """Takes the next episode, and sets the box's size, mass, centre of mass, friction and pose, the room and the robot."""
+    """Takes the next episode, and sets up the robot, the box and the room as it says."""
 
     def __init__(self, cfg: EventTermCfg, env: PushEnv) -> None:
         super().__init__(cfg, env)
-        self._physics = env.sim.physics_manager
-        if not hasattr(self._physics, "get_model"):
-            raise UserError("PhysX cannot resize boxes between episodes; use physics=newton_mjwarp or mujoco_cpu.")
-        self._model = self._physics.get_model()
+        self._shapes = NewtonShapes(env) if hasattr(env.sim.physics_manager, "get_model") else PhysxShapes(env)
         self._head_mass: Tensor | None = None
-        self._box_shapes, self._room_shapes = self._shapes("/Box/cuboid")[:, 0], self._shapes("/Room/obstacle_")
-
-    def _shapes(self, name: str) -> Tensor:
-        indices = [i for i, label in enumerate(self._model.shape_label) if name in label]
-        return torch.tensor(indices, dtype=torch.long, device=self.device).view(
-            self.num_envs, len(indices) // self.num_envs
-        )
 
     def __call__(self, env: PushEnv, env_ids: Tensor | slice) -> None:
         env.episodes.advance(env_ids)
         ids = torch.arange(env.num_envs, dtype=torch.int32, device=env.device)[env_ids]
         self._place_robot(env, ids)
         self._place_box(env, ids)
-        if self._room_shapes.shape[1]:
+        if env.cfg.scene.room is not None:
             x_y_yaw, size = env.episodes["obstacles"][ids].split(3, -1)
             pose = standing_pose(x_y_yaw[..., :2] + env.scene.env_origins[ids, None, :2], x_y_yaw[..., 2], size[..., 2])
-            pose[..., 2] -= 100.0 * (x_y_yaw[..., 0] >= 1e3)
-            wp.to_torch(self._model.shape_transform)[self._room_shapes[ids]] = pose
-            wp.to_torch(self._model.shape_scale)[self._room_shapes[ids]] = size / 2
-        self._physics.add_model_change(ModelFlags.SHAPE_PROPERTIES)
+            pose[..., 2] -= 100.0 * (x_y_yaw[..., 0] >= NO_OBSTACLE[0])
+            self._shapes.set_room(ids, size, pose)
 
     def _place_robot(self, env: PushEnv, ids: Tensor) -> None:
         robot = env.scene["robot"]
@@ -70,12 +57,12 @@ class BuildScene(ManagerTermBase):
     def _place_box(self, env: PushEnv, ids: Tensor) -> None:
         box, episodes = env.scene["box"], env.episodes
         size, mass = episodes["box_size"][ids], episodes["box_mass"][ids, None]
-        wp.to_torch(self._model.shape_scale)[self._box_shapes[ids]] = size / 2
-        wp.to_torch(self._model.shape_material_mu)[self._box_shapes[ids]] = episodes["box_friction"][ids]
+        self._shapes.set_box(ids, size, episodes["box_friction"][ids])
         inertia = mass / 12 * (size.square().sum(1, keepdim=True) - size.square())
         box.set_masses_index(masses=mass, env_ids=ids)
         box.set_inertias_index(inertias=torch.diag_embed(inertia).view(-1, 1, 9), env_ids=ids)
-        box.set_coms_index(coms=episodes["box_com"][ids, None], env_ids=ids)
+        centre = torch.cat([episodes["box_com"][ids], constant((0, 0, 0, 1), env.device).expand(len(ids), 4)], 1)
+        box.set_coms_index(coms=centre.unsqueeze(1), env_ids=ids)
         xy = episodes["box_position"][ids] + env.scene.env_origins[ids, :2]
         pose = standing_pose(xy, episodes["box_yaw"][ids], size[:, 2])
         box.write_root_link_pose_to_sim_index(root_pose=pose, env_ids=ids)

@@ -84,3 +84,23 @@ def hidden_state(env: PushEnv) -> Tensor:
     ]
     scale = constant((1.0, 1.0, 5.0, 2.0, 2.0 / (success.HOLD_TIME * t1.CONTROL_HZ), 1.0, 10.0), env.device)
     return torch.cat([load, centre, *motion, torch.stack(status, 1) * scale], 1)
+
+
+def published_inputs(env: PushEnv) -> Tensor:
+    """The paper's 59 actor inputs (VOFA Table III), unscaled and in the trunk's frame."""
+    robot, box = env.robot, env.box
+    hands = (robot.hand_pos_w - box.pose_w[:, None, :3]) @ robot.rot_w
+    goal = torch.nn.functional.pad(env.goal.pos_w - robot.pos_w[:, :2], (0, 1))
+    velocity = turn(robot.rot_w.mT, turn(robot.heading_w, robot.lin_vel_h))
+    upper = [robot.joint_pos[:, :10], robot.joint_vel[:, :10]]
+    base = [velocity, robot.ang_vel_b, robot.gravity_b, turn(robot.rot_w.mT, goal)[:, :2]]
+    return torch.cat([hands.flatten(1), (robot.rot_w.mT @ box.rot_w).flatten(1), *upper, *base, last_command(env)], 1)
+
+
+def published_hidden_state(env: PushEnv) -> Tensor:
+    """The 14 inputs that only the paper's critic has."""
+    robot, box, episodes = env.robot, env.box, env.episodes
+    centre = box.pose_w[:, :3] + turn(box.rot_w, episodes["box_com"]) - robot.pos_w
+    touching = (box.touches[0] | box.touches[1]).unsqueeze(1)
+    velocities = (box.vel_w.view(-1, 2, 3) @ robot.rot_w).flatten(1)
+    return torch.cat([touching, turn(robot.rot_w.mT, centre), episodes["box_mass"][:, None], box.size, velocities], 1)

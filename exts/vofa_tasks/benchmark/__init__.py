@@ -1,0 +1,1 @@
+"""What ``vofa bench`` measures."""

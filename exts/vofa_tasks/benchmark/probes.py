@@ -1,0 +1,131 @@
+"""Single measurements. Each runs in a new process, so that its start-up time and peak memory are its own."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from vofa_tasks.stages import STAGES
+
+Figures = dict[str, float]
+
+
+def _seconds(action: Callable[[], Any], repeats: int = 1) -> float:
+    start = time.perf_counter()
+    for _ in range(repeats):
+        action()
+    return (time.perf_counter() - start) / repeats
+
+
+def _training_cfgs(stage: str, count: int, seed: int, physics: str | None = None) -> tuple[Any, Any]:
+    from vofa_tasks.launch import resolve
+
+    env_cfg, agent_cfg = resolve(STAGES[stage].task, [f"physics={physics}"] if physics else [])
+    env_cfg.scene.num_envs, env_cfg.seed, agent_cfg.seed = count, seed, seed
+    return env_cfg, agent_cfg
+
+
+def environment(stage: str, count: int, physics: str, steps: int, seed: int) -> Figures:
+    """``env.step`` alone, as training configures it, driven by the shipped policy after as many steps of warm-up."""
+    import torch
+
+    from vofa_tasks.policies import load_policy
+
+    cfg, _ = _training_cfgs(stage, count, seed, physics)
+    with load_policy(stage).running(cfg, quiet=True) as (env, act):
+        obs, _ = env.reset()
+        obs, *_ = env.step(act(obs))
+        figures = {"first_step": time.time() - psutil.Process().create_time()}
+        for _ in range(steps):
+            obs, *_ = env.step(act(obs))
+        solver, spent, bare = env.sim.physics_manager._solver, 0.0, 0.0
+        for _ in range(steps):
+            action = act(obs)
+            start = time.perf_counter()
+            obs, *_ = env.step(action)
+            if env.device != "cpu":
+                torch.cuda.synchronize()
+            spent += time.perf_counter() - start
+            if physics == "mujoco_cpu":
+                bare += _seconds(solver.last_rollout)
+        return {**figures, "rate": count * steps / spent, **({"bare_rate": count * steps / bare} if bare else {})}
+
+
+def learner(stage: str, count: int, seed: int) -> Figures:
+    """One iteration of training, after two of warm-up."""
+    from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
+
+    from vofa_tasks.launch import open_env
+    from vofa_tasks.learning import checkpoint as checkpoints
+    from vofa_tasks.learning.runner import Runner
+
+    env_cfg, agent_cfg = _training_cfgs(stage, count, seed)
+    reports: list[dict[str, Any]] = []
+    with open_env(STAGES[stage].task, env_cfg, quiet=True) as env, tempfile.TemporaryDirectory() as folder:
+        runner = Runner(RslRlVecEnvWrapper(env), agent_cfg.to_dict(), Path(folder))
+        runner.resume(checkpoints.load(stage))
+        runner.logger.log = lambda **report: reports.append(report)
+        runner.train(3)
+    collect, update = reports[-1]["collect_time"], reports[-1]["learn_time"]
+    return {"collect": collect, "update": update, "rate": count * agent_cfg.num_steps_per_env / (collect + update)}
+
+
+def camera(count: int, seed: int) -> Figures:
+    """One 32×32 frame for every environment, by our camera and by Isaac Lab's."""
+    from vofa_tasks.policies import load_policy
+    from vofa_tasks.student.camera import stock_camera_cfg
+
+    cfg, _ = _training_cfgs("student", count, seed)
+    cfg.scene.camera = stock_camera_cfg(32)
+    with load_policy("student").running(cfg, quiet=True) as (env, act):
+        obs, _ = env.reset()
+        ours, stock = [], []
+        for _ in range(12):
+            obs, *_ = env.step(act(obs))
+            ours.append(_seconds(lambda: env.depth.camera.render(env.depth.camera.poses(), 32)))
+            stock.append(_seconds(lambda: env.scene["camera"].data))
+        return {"ours": float(np.median(ours)), "stock": float(np.median(stock))}
+
+
+def evaluation(episodes: int, seed: int) -> Figures:
+    from vofa_tasks.evaluation.evaluate import evaluate
+
+    return {"seconds": _seconds(lambda: evaluate("student", "directions", episodes, seed))}
+
+
+def exported(rows: int, columns: int, seed: int) -> Figures:
+    """``policy.pt`` on one core, with a new depth frame on every tenth call."""
+    import torch
+
+    from vofa_tasks.export import export_bundle
+
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        pose = torch.tensor(export_bundle(folder).default_pose)
+        policy = torch.jit.load(Path(folder, "policy.pt"))
+    frame, gravity, goal, times = 4 * torch.rand(rows, columns), torch.tensor([0.0, 0.0, -1.0]), torch.ones(2), []
+    for step in range(3100):
+        inputs = (0.1 * torch.randn(3), gravity, pose, torch.randn(23), goal, None if step % 10 else frame)
+        start = time.perf_counter()
+        policy(*inputs)
+        times.append(time.perf_counter() - start)
+    return {"median": float(np.median(times[100:])), "p99": float(np.percentile(times[100:], 99))}
+
+
+def measure(probe: str, arguments: dict[str, Any]) -> Figures:
+    """Run a probe, and add its peak memory in GB."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        figures = globals()[probe](**arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {**figures, "memory": peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)}

@@ -1,0 +1,79 @@
+"""What ``presets=paper`` chooses between for the teacher (VOFA Tables III and V)."""
+
+from typing import Any
+
+from isaaclab.utils import configclass
+from isaaclab_tasks.utils import PresetCfg, preset
+
+from vofa_tasks.common.env_cfg import ObsTerm
+from vofa_tasks.teacher.agents.rsl_rl_cfg import TeacherAlgorithmCfg, TeacherRunnerCfg
+from vofa_tasks.teacher.env_cfg import PublishedInputsCfg, TeacherEnvCfg, term
+from vofa_tasks.teacher.mdp import observations, rewards
+
+
+@configclass
+class PublishedObservationsCfg:
+    @configclass
+    class CriticCfg(PublishedInputsCfg):
+        hidden = ObsTerm(func=observations.published_hidden_state)
+
+    policy = PublishedInputsCfg()
+    critic = CriticCfg()
+
+
+@configclass
+class PublishedRewardsCfg:
+    reach = term(rewards.reach, 1.25, width=2.0)
+    push = term(rewards.push, 2.5, width=10.0)
+    look = term(rewards.look, 1.0, width=0.5, height_share=0.5)
+    align = term(rewards.align, preset(default=2.0, no_align=0.0), width=0.25)
+    command_change = term(rewards.command_change, -1.0)
+    box_tilt = term(rewards.box_tilt, -0.5, allowance=0.1)
+    upper_action = term(rewards.upper_action, -0.5, first=0)
+
+
+def use_published_scene(cfg: TeacherEnvCfg) -> None:
+    cfg.scenario, cfg.sim.dt, cfg.terminations.box_tipped = "paper", 0.005, None
+    # Every reward is positive at the goal, so a true ending there would teach the policy to stay just outside it.
+    cfg.terminations.success.time_out = True
+
+
+@configclass
+class PublishedTeacherEnvCfg(TeacherEnvCfg):
+    observations: Any = PublishedObservationsCfg()
+    rewards: Any = PublishedRewardsCfg()
+
+    def __post_init__(self) -> None:
+        use_published_scene(self)
+
+
+@configclass
+class EnvPresets(PresetCfg):
+    default: TeacherEnvCfg = TeacherEnvCfg()
+    paper: TeacherEnvCfg = PublishedTeacherEnvCfg()
+
+
+_PPO = TeacherAlgorithmCfg().ppo.replace(
+    activation="elu",
+    init_std=0.3,
+    min_std=0.055,
+    gamma=0.995,
+    lam=0.95,
+    epochs=10,
+    mini_batches=4,
+    desired_kl=(0.01, 0.01),
+    entropy=(0.0, 0.0),
+    normalise=True,
+    symmetry=False,
+)
+
+
+@configclass
+class AgentPresets(PresetCfg):
+    default: TeacherRunnerCfg = TeacherRunnerCfg()
+    paper: TeacherRunnerCfg = TeacherRunnerCfg(
+        num_steps_per_env=32,
+        max_iterations=100_000,
+        save_interval=200,
+        algorithm=TeacherAlgorithmCfg(iterations=100_000, clone_iterations=0, hold=1, ppo=_PPO),
+    )

@@ -1,0 +1,71 @@
+import contextlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture
+def make_env():
+    """Opens a task's environment. ``still`` removes noise and randomisation; ``endless`` every termination."""
+    import torch
+
+    from vofa_tasks.launch import open_env, resolve
+    from vofa_tasks.stages import STAGES
+
+    @contextlib.contextmanager
+    def make(stage, count, *overrides, still=False, endless=True, change=None, **kwargs):
+        cfg, _ = resolve(STAGES[stage].task, overrides)
+        cfg.scene.num_envs, cfg.seed = count, 0
+        if still:
+            for name in vars(cfg.sensor_noise):
+                setattr(cfg.sensor_noise, name, 0.0)
+            for name, event in vars(cfg.events).items():
+                if event is not None and event.mode == "startup":
+                    setattr(cfg.events, name, None)
+        if endless:
+            cfg.terminations, cfg.curriculum = {}, None
+        if change:
+            change(cfg)
+        with open_env(STAGES[stage].task, cfg, quiet=True, **kwargs) as env, torch.inference_mode():
+            env.reset()
+            yield env
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def episodes():
+    """Draws episodes from scenario keys."""
+    from vofa_sim2real.core.episode import draw, episode_rng
+    from vofa_sim2real.core.scenario import Scenario
+
+    return lambda count=1, **keys: [draw(Scenario(**keys), episode_rng(0, "test", i)) for i in range(count)]
+
+
+@pytest.fixture(scope="session")
+def shipped_bundle(tmp_path_factory):
+    from vofa_tasks.export import export_bundle
+
+    folder = tmp_path_factory.mktemp("shipped") / "bundle"
+    export_bundle(folder)
+    return folder
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs Python in a new process in a scratch folder, and returns what it printed."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run

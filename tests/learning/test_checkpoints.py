@@ -1,0 +1,65 @@
+import os
+
+import pytest
+import torch
+
+from vofa_sim2real.core.errors import UserError
+from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.stages import STAGES
+
+
+def test_the_shipped_stages_were_trained_on_one_another():
+    student, teacher, controller = (checkpoints.load(stage) for stage in ("student", "teacher", "controller"))
+    for child, parent in ((student, teacher), (student, controller), (teacher, controller)):
+        checkpoints.require_parent(child, parent)
+        assert checkpoints.policy_hash(child["parents"][parent["stage"]]) == checkpoints.policy_hash(parent)
+    controller["policy"]["lower"]["weights"]["0.bias"][0] += 1e-3
+    with pytest.raises(UserError, match="was trained on controller"):
+        checkpoints.require_parent(teacher, controller)
+
+
+def test_loading_runs_no_pickled_code(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"format": 1, "stage": "student", "policy": Payload()}, tmp_path / "model.pt")
+    with pytest.raises(UserError, match="not a VOFA checkpoint"):
+        checkpoints.load(tmp_path / "model.pt")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("share", [0.0, 0.0001, 0.3, 0.999])
+def test_a_truncated_file_is_named_as_such(tmp_path, share):
+    whole = STAGES["controller"].shipped.read_bytes()
+    (tmp_path / "model.pt").write_bytes(whole[: int(share * len(whole))])
+    with pytest.raises(UserError, match="truncated"):
+        checkpoints.load(tmp_path / "model.pt")
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    checkpoints.save({**checkpoints.load("controller"), "format": 2}, tmp_path / "model.pt")
+    with pytest.raises(UserError, match="upgrade VOFA"):
+        checkpoints.load(tmp_path / "model.pt")
+
+
+def test_a_failed_write_leaves_the_earlier_checkpoint(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    checkpoints.save(checkpoints.load("controller"), tmp_path / "model.pt")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(UserError, match="No space"):
+        checkpoints.save(checkpoints.load("teacher"), tmp_path / "model.pt")
+    assert checkpoints.load(tmp_path / "model.pt")["stage"] == "controller"
+    assert [path.name for path in tmp_path.iterdir()] == ["model.pt"]
+
+
+def test_learning_code_imports_no_simulator(python):
+    script = """
+import pkgutil, sys, importlib, vofa_tasks.learning as learning
+for module in pkgutil.iter_modules(learning.__path__):
+    importlib.import_module(f"vofa_tasks.learning.{module.name}")
+print(sorted({"isaaclab", "mujoco", "newton", "warp"} & set(sys.modules)))
+"""
+    assert python("-c", script).strip() == "[]"

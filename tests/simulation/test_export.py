@@ -1,0 +1,61 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from vofa_sim2real.core.bundle import load_bundle
+from vofa_sim2real.sim.direct import run_episode
+from vofa_tasks.learning import networks
+from vofa_tasks.policies import load_policy
+
+
+def test_the_export_repeats_the_training_environment_over_200_steps_and_a_reset(make_env, episodes, shipped_bundle):
+    policy, odometry = (torch.jit.load(shipped_bundle / name) for name in ("policy.pt", "odometry.pt"))
+    student = load_policy("student")
+    act, odometer = student.actor(), networks.odometer(student.checkpoint)
+    with make_env("student", 1, "presets=no_depth_noise", episodes=episodes(sensors={"min_depth": 0.3})) as env:
+        for length in (203, 40):
+            obs, _ = env.reset()
+            policy.reset()
+            odometry.reset()
+            for step in range(length):
+                readings = env.robot.sensed[0].split([3, 3, 23, 23])
+                # The same view at another resolution. Frames that come between the policy's own ticks are overtaken.
+                frame = env.depth.metres[0].repeat_interleave(3, 0).repeat_interleave(5, 1)
+                frame = frame if step % 10 == 0 else torch.ones(9, 9) if step % 3 == 0 else None
+                targets = policy(*readings, env.sensed_goal[0], frame)
+                assert odometry(*readings) == pytest.approx(odometer(obs["policy"])[0], abs=1e-4)
+                obs, *_ = env.step(act(obs))
+                assert (targets - env.drive.targets[0]).abs().max() < 1e-4
+                assert policy.box() == pytest.approx(act.box[0], abs=1e-4)
+
+
+def test_the_bundle_pushes_boxes_in_plain_mujoco(shipped_bundle, episodes):
+    bundle = load_bundle(shipped_bundle)
+    outcomes = [run_episode(bundle, episode, np.random.default_rng(0)).result for episode in episodes(6)]
+    assert outcomes.count("success") >= 4
+
+
+def test_the_models_need_nothing_of_ours(shipped_bundle, python):
+    script = f"""
+import sys, torch
+sys.modules.update(vofa_tasks=None, vofa_sim2real=None, rsl_rl=None)
+body = torch.zeros(3), torch.tensor([0.0, 0.0, -1.0]), torch.zeros(23), torch.zeros(23)
+policy, controller = (torch.jit.load('{shipped_bundle}/' + name) for name in ('policy.pt', 'controller.pt'))
+outputs = policy(*body, torch.ones(2), None), policy.hold(*body), controller(*body, torch.ones(3), torch.zeros(10))
+print([tuple(output.shape) for output in outputs])
+"""
+    assert python("-c", script).strip() == "[(23,), (23,), (23,)]"
+
+
+def test_targets_stay_finite_whatever_the_camera_gives(shipped_bundle):
+    bundle = load_bundle(shipped_bundle)
+    body = (torch.zeros(3), torch.tensor([0.0, 0.0, -1.0]), torch.tensor(bundle.manifest.default_pose), torch.zeros(23))
+    outputs = []
+    for value in (math.nan, math.inf, -math.inf, 0.0, 50.0):
+        bundle.policy.reset()
+        outputs.append(bundle.policy(*body, torch.ones(2), torch.full((360, 640), value)))
+    assert outputs[0].isfinite().all() and all(torch.equal(output, outputs[0]) for output in outputs)
+    with pytest.raises(torch.jit.Error, match="joint_pos"):
+        bundle.policy(*body[:2], torch.zeros(29), torch.zeros(29), torch.ones(2), None)

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from vofa_sim2real.core import t1
+from vofa_tasks.falcon.mdp.forces import arm_load
+from vofa_tasks.learning import mirror
+from vofa_tasks.policies import load_policy
+from vofa_tasks.teacher.mdp.rewards import reach_score
+
+
+def test_the_robot_has_the_vendors_mass_limits_and_order(make_env):
+    with make_env("controller", 1, still=True) as env:
+        robot = env.scene["robot"]
+        assert tuple(robot.joint_names) == t1.JOINT_NAMES
+        assert robot.data.body_mass.torch.sum() == pytest.approx(31.74, abs=0.01)
+        limits = torch.tensor([joint.limits for joint in t1.JOINTS])
+        assert torch.allclose(robot.data.joint_pos_limits.torch[0], limits, atol=1e-4)
+        assert env.robot.sole_pos_w[0, :, 2].abs().max() < 0.03
+
+
+def test_each_agent_gets_its_own_rewards_and_forces_stay_within_the_arms_strength(make_env):
+    with make_env("controller", 32, "env.commands.hand_force.level=1.0") as env:
+        act, obs, largest, loads = load_policy("controller").actor(), env.obs_buf, 0.0, []
+        for _ in range(150):
+            obs, reward, _, _, extras = env.step(act(obs))
+            force = env.command_manager.get_term("hand_force").force_h
+            largest = max(largest, -force[:, :, 0].sum(1).min())
+            forces_w = force @ env.robot.heading_w.mT
+            loads.append(arm_load(env.robot.link_pose_w, env.robot.hand_pos_w, forces_w))
+        terms = dict(zip(env.reward_manager.active_terms, env.reward_manager._step_reward.T, strict=True))
+    upper = sum(value for name, value in terms.items() if "upper" in name) * t1.CONTROL_DT
+    assert torch.allclose(extras["agent_rewards"], torch.stack([upper, reward - upper], 1), atol=1e-6)
+    assert largest > 70.0
+    assert torch.stack(loads).quantile(0.99) < 1.0
+
+
+def test_a_mirrored_scene_gives_mirrored_observations(make_env, episodes):
+    (left,) = episodes(box={"position": [1.1, 0.3], "size": [0.8, 1.1, 0.7], "centre_of_mass": [0.1, 0.2, 0.0]})
+    flip = torch.tensor([1.0, -1.0, 1.0])
+    right = replace(left, goals=left.goals * [1, -1], box_com=left.box_com * flip.numpy())
+    with make_env("teacher", 2, still=True, episodes=[left, right]) as env:
+        command = torch.linspace(-0.5, 0.6, 13)
+        for _ in range(12):
+            env.step(torch.stack([command, mirror.reflect(command, env.drive.mirror)]))
+        for asset in (env.scene["robot"], env.scene["box"]):
+            pose, velocity = asset.data.root_link_pose_w.torch.clone(), asset.data.root_com_vel_w.torch.clone()
+            pose[1, :3] = (pose[0, :3] - env.scene.env_origins[0]) * flip + env.scene.env_origins[1]
+            pose[1, 3:6], pose[1, 6] = pose[0, 3:6] * -flip, pose[0, 6]
+            velocity[0] += 0.2
+            velocity[1] = velocity[0] * torch.cat([flip, -flip])
+            asset.write_root_link_pose_to_sim_index(root_pose=pose)
+            asset.write_root_com_velocity_to_sim_index(root_velocity=velocity)
+        joints = torch.stack([env.robot.joint_pos[0], mirror.reflect(env.robot.joint_pos[0], mirror.JOINTS)])
+        env.scene["robot"].write_joint_state_to_sim_index(position=joints, velocity=torch.zeros_like(joints))
+        env._robot = None
+        obs = env.observation_manager.compute()
+        for group in ("policy", "critic"):
+            assert mirror.reflect(obs[group][0], env.mirror(group)) == pytest.approx(obs[group][1], abs=0.01)
+        assert mirror.reflect(obs["guide"][0], env.drive.mirror) == pytest.approx(obs["guide"][1], abs=0.01)
+
+
+def test_goals_follow_one_another_after_two_seconds_each_and_a_shove_comes_on_time(make_env, episodes):
+    keys = {"box": {"position": [3.0, 0.0]}, "goals": [[3.2, 0.0], [3.0, 0.2], [6.0, 0.0]]}
+    drawn = episodes(**keys, shoves=[{"time": 4.4, "distance": 0.5}])
+    with make_env("teacher", 1, episodes=drawn) as env:
+        env.drive.stand[:] = True
+        arrivals = []
+        for step in range(1, 281):
+            env.step(torch.zeros(1, 13))
+            arrivals += [step] * int(env.goal.arriving)
+            if step == 219:
+                assert env.box.pose_w[0, :2] == pytest.approx([3.0, 0.0], abs=0.01)
+        assert arrivals == [100, 200]
+        assert not env.goal.finished and env.goal.pos_w[0].tolist() == [6.0, 0.0]
+        assert env.box.pose_w[0, 1].abs() == pytest.approx(0.5, abs=0.08)
+
+
+def test_one_hand_on_the_box_earns_little():
+    assert reach_score(torch.tensor([[0.0, 1.0]]), 0.09) < 0.01
+    assert reach_score(torch.zeros(1, 2), 0.09) == pytest.approx(1.0)
