@@ -89,7 +89,7 @@ def open_env(
                     f"Physics: {backend_name(cfg.sim.physics)} on {cfg.sim.device}, {cfg.scene.num_envs} environments"
                 )
             with _silence():
-                env = gym.make(task, cfg=cfg, **kwargs).unwrapped
+                env: Any = gym.make(task, cfg=cfg, **kwargs).unwrapped
             with contextlib.closing(env):
                 yield env
         except UserError as error:

@@ -21,7 +21,6 @@ def has_fast_bfloat16(device: str) -> bool:
 
 @contextlib.contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """Sums round differently over different numbers of threads, and a walking robot amplifies the difference."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

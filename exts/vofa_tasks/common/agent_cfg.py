@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from isaaclab.utils import configclass
 from isaaclab_rl.rsl_rl import RslRlBaseRunnerCfg
 
+from vofa_tasks.common.config import configclass
 from vofa_tasks.physics.presets import default_device
 
 
@@ -24,11 +24,11 @@ class PpoCfg:
     mini_batches: int = 6
     learning_rate: float = 1e-3
     desired_kl: tuple[float, float] = (0.02, 0.006)
-    entropy: tuple[float, float] = (0.004, 0.0005)
+    entropy: tuple[float, float] = (0.004, 0.0)
     symmetry: bool = True
     """Also learn from the left-right mirror image of every sample."""
     normalise: bool = False
-    """Learn a running normalisation of the inputs. The default tasks scale theirs by hand, which keeps them symmetric."""
+    """Learn a running normalisation of the inputs. The defaults have fixed scales, which keep them symmetric."""
     weight_decay: float = 0.0
     clip_reward: bool = False
     """Clip each step's reward at zero, so that ending the episode never pays."""

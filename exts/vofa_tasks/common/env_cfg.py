@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import isaaclab.envs.mdp as stock
@@ -20,7 +21,7 @@ from vofa_tasks.common import terminations
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.controller import ControllerSpec
-from vofa_tasks.physics.presets import PhysicsPresets, default_device
+from vofa_tasks.physics.presets import MuJoCoCfg, PhysicsPresets, default_device
 
 SHANKS = ("Shank_Left", "Shank_Right")
 LEG_PAIRS = [(left, right) for left in (t1.FEET[0], SHANKS[0]) for right in (t1.FEET[1], SHANKS[1])]
@@ -44,7 +45,7 @@ class ObsTerm(ObservationTermCfg):
     """The term's left-right mirror (see ``learning.mirror``); empty to take it from the term itself."""
 
 
-@configclass
+@dataclass
 class SensorNoiseCfg:
     """Standard deviations, from the VOFA authors' student."""
 
@@ -150,3 +151,5 @@ class VofaEnvCfg(ManagerBasedRLEnvCfg):
     def play_mode(self) -> None:
         self.scene.num_envs = 1
         self.sim.dt, self.all_collisions = 0.005, True
+        if isinstance(self.sim.physics, MuJoCoCfg):
+            self.sim.physics.solver_cfg.tolerance, self.sim.physics.solver_cfg.iterations = 1e-6, 100

@@ -87,6 +87,7 @@ def evaluate(
         options = {"overrides": overrides, "launcher_args": launcher_args(device)}
         running = _isaac_lab_cells(loaded, scenarios, cells, episodes, seed, options)
     finished = []
+    # Sums round differently over different numbers of threads, and a walking robot amplifies the difference.
     with one_torch_thread():
         for cell in running:
             on_cell(cell)

@@ -41,7 +41,7 @@ def without_resets(cfg: Any, count: int, seed: int) -> Any:
 
 def step_only(env: Any, running: Tensor) -> None:
     """Spare the solver the episodes that are over, where it can."""
-    solver = getattr(env.sim.physics_manager, "_solver", None)
+    solver: Any = getattr(env.sim.physics_manager, "_solver", None)
     if hasattr(solver, "active"):
         solver.active[:] = running.numpy()
 

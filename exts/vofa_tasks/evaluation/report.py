@@ -42,7 +42,7 @@ def _goal_map(results: list[EpisodeResult]) -> Figure:
     axes = figure.subplots()
     for won, colour, marker, label in ((True, _GOOD, ".", "success"), (False, _BAD, "x", "failure")):
         goals = np.array([r.scene["goals"][-1] for r in results if (r.outcome == "success") == won]).reshape(-1, 2)
-        axes.scatter(*goals.T, c=colour, marker=marker, s=22, label=label)
+        axes.scatter(goals[:, 0], goals[:, 1], c=colour, marker=marker, s=22, label=label)
     axes.plot(0, 0, ">", color=_ROBOT, markersize=10, label="robot's start")
     axes.set(xlabel="ahead (m)", ylabel="left (m)")
     axes.set_aspect("equal", adjustable="datalim")

@@ -1,5 +1,7 @@
 """What ``presets=paper`` chooses between for the controller."""
 
+from dataclasses import replace
+
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg
 
@@ -35,6 +37,6 @@ class AgentPresets(PresetCfg):
     paper: FalconRunnerCfg = FalconRunnerCfg(
         max_iterations=10_000,
         algorithm=FalconAlgorithmCfg(
-            iterations=10_000, lower=_PPO.replace(init_std=0.8), upper=_PPO.replace(init_std=0.6)
+            iterations=10_000, lower=replace(_PPO, init_std=0.8), upper=replace(_PPO, init_std=0.6)
         ),
     )

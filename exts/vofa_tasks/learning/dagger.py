@@ -76,11 +76,12 @@ class Dagger(Learner):
         super().__init__(obs, env, cfg, device)
         self._settings = cfg["algorithm"]
         spec = StudentSpec(**self._settings["network"])
-        self.modules.update({"student": make_student(spec), "odometer": Odometer(spec)})
+        self._student = make_student(spec)
+        self.modules.update({"student": self._student, "odometer": Odometer(spec)})
         self.modules.to(device)
-        self._policy = StudentPolicy(self.modules["student"])
+        self._policy = StudentPolicy(self._student)
         example = {group: obs[group] for group in ("policy", "depth")}
-        self._playable = Playable(WholeStudent(self.modules["student"]), example, torch.zeros(1))
+        self._playable = Playable(WholeStudent(self._student), example, torch.zeros(1))
         self.optimisers["student"] = torch.optim.AdamW(self.modules.parameters(), weight_decay=0.01, fused=True)
         self._teacher = networks.mlp(self.env.parents["teacher"]["policy"]["teacher"]).to(device)
         self._buffer = ReplayBuffer(max(self._settings["buffer"], len(obs)))
@@ -126,8 +127,7 @@ class Dagger(Learner):
         # Copying its own last command is a shortcut that keeps the student from looking; often it may not.
         history[..., SENSED:-2] *= torch.rand_like(history[:, :1, :1]) >= self._settings["command_dropout"]
         with self._autocast:
-            student = self.modules["student"]
-            command, box = student(history, student.see(batch["frames"]))
+            command, box = self._student(history, self._student.see(batch["frames"]))
             velocity = self.modules["odometer"](history)
         imitation = (huber_loss(command, batch["command"], reduction="none", delta=0.1) * self._weights).mean() * 10.0
         position = huber_loss(box[:, :2], truth[:, :2], delta=0.05) * 20.0

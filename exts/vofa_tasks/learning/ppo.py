@@ -8,6 +8,7 @@ import torch
 from rsl_rl.algorithms import PPO
 from rsl_rl.extensions import Symmetry
 from rsl_rl.models import MLPModel
+from rsl_rl.modules import GaussianDistribution
 from rsl_rl.storage import RolloutStorage
 from tensordict import TensorDict
 from torch import Tensor, nn
@@ -31,6 +32,12 @@ class MirrorAugmentation(Symmetry):
         return torch.zeros(())
 
 
+class Gaussian(GaussianDistribution):
+    def sample(self) -> Tensor:
+        """PPO's update asks for a sample only to build the distribution, and drawing one is dear."""
+        return self.mean if torch.is_grad_enabled() else super().sample()
+
+
 class Agent(PPO):
     """An actor on the observation groups ``inputs`` and a critic on ``critic``. ``settings`` is a ``PpoCfg``'s dict."""
 
@@ -47,7 +54,7 @@ class Agent(PPO):
         device, groups = learner.device, {"actor": list(inputs), "critic": ["critic"]}
         normalise = settings["normalise"]
         noise = {
-            "class_name": "GaussianDistribution",
+            "class_name": Gaussian,
             "init_std": torch.tensor(settings["init_std"]),
             "std_type": "log",
             "std_range": (settings["min_std"], 1.5),

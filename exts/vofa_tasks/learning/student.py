@@ -144,7 +144,7 @@ class PublishedStudent(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         convolutions = [nn.Conv2d(inputs, outputs, 3, 2, 1) for inputs, outputs in pairwise((1, 8, 16, 16))]
-        layers = [layer for convolution in convolutions for layer in (convolution, nn.ReLU())]
+        layers: list[nn.Module] = [layer for convolution in convolutions for layer in (convolution, nn.ReLU())]
         self.each_frame = nn.Sequential(*layers, nn.Flatten(), nn.Linear(256, 32), nn.ReLU())
         self.all_frames = nn.Sequential(nn.Linear(96, 32), nn.ReLU(), nn.Linear(32, 32))
         stages = [
@@ -176,6 +176,8 @@ def make_student(spec: StudentSpec) -> AnyStudent:
 
 class Odometer(nn.Module):
     """Planar velocity in the heading frame, (n, 2), from the proprioceptive part of the student's history."""
+
+    steps: Tensor
 
     def __init__(self, spec: StudentSpec) -> None:
         super().__init__()

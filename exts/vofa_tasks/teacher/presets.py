@@ -1,5 +1,6 @@
 """What ``presets=paper`` chooses between for the teacher (VOFA Tables III and V)."""
 
+from dataclasses import replace
 from typing import Any
 
 from isaaclab.utils import configclass
@@ -53,7 +54,8 @@ class EnvPresets(PresetCfg):
     paper: TeacherEnvCfg = PublishedTeacherEnvCfg()
 
 
-_PPO = TeacherAlgorithmCfg().ppo.replace(
+_PPO = replace(
+    TeacherAlgorithmCfg().ppo,
     activation="elu",
     init_std=0.3,
     min_std=0.055,

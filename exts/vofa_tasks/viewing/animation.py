@@ -6,6 +6,7 @@ import io
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import warp as wp
@@ -34,7 +35,7 @@ def _camera_pose(target: np.ndarray, bearing: float) -> np.ndarray:
 
 def _annotate(picture: Image.Image, text: str, moment: Moment) -> Image.Image:
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
-    style = {"font": font, "fill": "white", "stroke_width": 2, "stroke_fill": "#212529"}
+    style: dict[str, Any] = {"font": font, "fill": "white", "stroke_width": 2, "stroke_fill": "#212529"}
     draw.text((10, 8), text, **style)
     draw.text((10, HEIGHT - 26), f"{moment.time:4.1f} s, at {SPEED}x speed", **style)
     if moment.depth is not None:

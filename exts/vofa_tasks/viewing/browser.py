@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import queue
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,17 +44,17 @@ class BrowserView:
         gui.configure_theme(show_share_button=False)
         scene.add_grid("/floor", width=24.0, height=24.0, cell_size=0.5)
         self._server.initial_camera.position, self._server.initial_camera.look_at = (-2.5, -4.5, 3.2), (1.0, 0.0, 0.3)
-        self._status = gui.add_text("Episode", "", disabled=True)
+        self._status: Any = gui.add_text("Episode", "", disabled=True)
         self._depth: viser.GuiImageHandle | None = None
         if hasattr(env, "episodes"):
             self._handle = scene.add_transform_controls(
                 "/goal", scale=0.7, active_axes=(True, True, False), disable_rotations=True
             )
             self._handle.on_update(lambda _: self._ask_for_goal(self._handle.position[:2]))
-            self._goal = gui.add_vector2("Goal (m)", (0.0, 0.0), min=(-20.0, -20.0), max=(20.0, 20.0), step=0.1)
-            self._goal.on_update(lambda event: event.client and self._ask_for_goal(self._goal.value))
+            self._goal: Any = gui.add_vector2("Goal (m)", (0.0, 0.0), min=(-20.0, -20.0), max=(20.0, 20.0), step=0.1)
+            self._goal.on_update(lambda event: self._ask_for_goal(self._goal.value) if event.client else None)
             for label, side in (("Shove left", 1.0), ("Shove right", -1.0)):
-                gui.add_button(label).on_click(lambda _, side=side: self._requests.put(lambda: self._shove(side)))
+                gui.add_button(label).on_click(partial(self._ask_for_shove, side))
         self._shown_goal = np.full(2, np.nan)
 
     def _ask_for_goal(self, place: Any) -> None:
@@ -63,6 +64,9 @@ class BrowserView:
             print(f"Goal moved to ({place[0]:.1f}, {place[1]:.1f})", flush=True)
 
         self._requests.put(move)
+
+    def _ask_for_shove(self, side: float, event: object) -> None:
+        self._requests.put(partial(self._shove, side))
 
     def _shove(self, side: float) -> None:
         speed = self._env.episodes["box_friction"] * 0.0

@@ -1,17 +1,16 @@
 """FALCON's two agents, for rsl_rl."""
 
-from isaaclab.utils import configclass
-
 from vofa_tasks.common.agent_cfg import PpoCfg, RunnerCfg
+from vofa_tasks.common.config import configclass
 
 
 @configclass
 class FalconAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.falcon:Falcon"
-    iterations: int = 3200
+    iterations: int = 2700
     """The length of the recipe, over which its schedules run."""
     estimator: tuple[int, ...] = (128, 64)
-    """Hidden sizes of a network that learns the ``estimated`` observations from the actors' input, where there are any."""
+    """Hidden sizes of the network that learns the task's ``estimated`` observations, if it has any."""
     lower: PpoCfg = PpoCfg(gamma=0.985, desired_kl=(0.025, 0.004), clip_reward=True)
     upper: PpoCfg = PpoCfg(
         actor=(64, 64),

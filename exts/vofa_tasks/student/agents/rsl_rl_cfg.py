@@ -1,8 +1,7 @@
 """The student's learner, for rsl_rl."""
 
-from isaaclab.utils import configclass
-
 from vofa_tasks.common.agent_cfg import RunnerCfg
+from vofa_tasks.common.config import configclass
 from vofa_tasks.learning.student import StudentSpec
 
 
@@ -13,7 +12,7 @@ class DaggerCfg:
     """The length of the recipe, over which its schedules run."""
     network: StudentSpec = StudentSpec()
     teacher_until: float = 0.15
-    """The share of environments that the teacher drives falls from 1 to the next figure over this part of the recipe."""
+    """Over this part of the recipe, the share of environments that the teacher drives falls to the next figure."""
     last_teacher_share: float = 0.0
     buffer: int = 200_000
     sample_period: int = 7

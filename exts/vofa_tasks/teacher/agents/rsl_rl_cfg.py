@@ -1,9 +1,9 @@
 """The teacher's learner, for rsl_rl."""
 
-from isaaclab.utils import configclass
 from isaaclab_tasks.utils import preset
 
 from vofa_tasks.common.agent_cfg import PpoCfg, RunnerCfg
+from vofa_tasks.common.config import configclass
 
 
 @configclass
