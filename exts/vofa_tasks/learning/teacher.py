@@ -15,7 +15,7 @@ from vofa_tasks.learning.command import COMMAND_MIRROR
 from vofa_tasks.learning.learner import Learner
 from vofa_tasks.learning.ppo import Agent
 
-_CLONE_EPOCHS, _CLONE_BATCHES, _CLONE_RATE = 6, 20, 2e-3
+_CLONE_UPDATES, _CLONE_BATCH, _CLONE_RATE = 120, 512, 2e-3
 
 
 class Teacher(Learner):
@@ -31,6 +31,7 @@ class Teacher(Learner):
         self.agent = Agent(obs, self, settings["ppo"], COMMAND_MIRROR, decisions)
         self.modules["teacher"], self.optimisers["teacher"] = self.agent.networks, self.agent.optimizer
         self._cloner = torch.optim.Adam(self.agent.networks.parameters(), _CLONE_RATE)
+        self._seen: list[Tensor] = []
         self._labels: list[Tensor] = []
         self._step = 0
 
@@ -44,6 +45,7 @@ class Teacher(Learner):
             self._reward = torch.zeros(len(obs), device=self.device)
             self._done, self._timed_out = (torch.zeros_like(self._reward, dtype=torch.bool) for _ in range(2))
             if self.cloning:
+                self._seen.append(obs["policy"])
                 self._labels.append(obs["guide"])
         return self._action
 
@@ -62,20 +64,18 @@ class Teacher(Learner):
         return self._clone() if self.cloning else self.agent.learn(self.progress)
 
     def _clone(self) -> dict[str, float]:
-        """DAgger: the guide labels the states that the clone visited, while the critic learns the clone's returns."""
-        agent = self.agent
-        obs, labels = agent.storage.observations.flatten(0, 1), torch.cat(self._labels)
-        returns, inputs = agent.storage.returns.flatten(0, 1), self.env.mirror("policy")
+        """DAgger: the guide labels every state visited so far, while the critic learns the clone's latest returns."""
+        agent, inputs = self.agent, self.env.mirror("policy")
+        seen, labels = torch.cat(self._seen), torch.cat(self._labels)
+        latest, returns = agent.storage.observations.flatten(0, 1), agent.storage.returns.flatten(0, 1)
         self._cloner.param_groups[0]["lr"] = _CLONE_RATE * (1.0 - 0.9 * self.iteration / self._clone_iterations)
-        for _ in range(_CLONE_EPOCHS):
-            for batch in torch.randperm(len(obs), device=self.device).tensor_split(min(_CLONE_BATCHES, len(obs))):
-                seen, wanted = obs["policy"][batch], labels[batch]
-                actions = agent.actor.mlp(torch.cat([seen, mirror.reflect(seen, inputs)]))
-                imitation = mse_loss(actions, torch.cat([wanted, mirror.reflect(wanted, COMMAND_MIRROR)]))
-                value = mse_loss(agent.critic(obs[batch]), returns[batch])
-                self.descend(self._cloner, imitation + value)
+        for _ in range(_CLONE_UPDATES):
+            batch, recent = (torch.randint(len(rows), (_CLONE_BATCH,), device=self.device) for rows in (seen, latest))
+            actions = agent.actor.mlp(torch.cat([seen[batch], mirror.reflect(seen[batch], inputs)]))
+            imitation = mse_loss(actions, torch.cat([labels[batch], mirror.reflect(labels[batch], COMMAND_MIRROR)]))
+            value = mse_loss(agent.critic(latest[recent]), returns[recent])
+            self.descend(self._cloner, imitation + value)
         agent.storage.clear()
-        self._labels.clear()
         return {"imitation": imitation.item(), "value": value.item()}
 
     def get_policy(self) -> torch.nn.Module:

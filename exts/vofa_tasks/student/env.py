@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from vofa_tasks.learning import depth
 from vofa_tasks.learning.student import Odometer, StudentIO
 from vofa_tasks.student.odometry import DeadReckoning
 from vofa_tasks.teacher.env import PushEnv
@@ -48,4 +49,4 @@ class StudentEnv(PushEnv):
             self.dead_reckoning.reset(env_ids)
         if isinstance(env_ids, slice):
             # Restart the camera's clock, so that the first step after a full reset has a frame.
-            self.common_step_counter += -self.common_step_counter % self.cfg.reset_interval
+            self.common_step_counter += -self.common_step_counter % depth.PERIOD
