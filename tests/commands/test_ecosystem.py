@@ -42,7 +42,7 @@ def test_a_teacher_from_skrl_loads_as_the_same_network(python, root, tmp_path):
     python(root / "scripts/rsl_rl/train.py", *arguments)
     (path,) = tmp_path.glob("logs/skrl/teacher/*/checkpoints/agent_90.pt")
     *hidden, last = zip(*[iter(list(torch.load(path)["policy"].values())[1:])] * 2, strict=True)
-    expected = inputs = torch.randn(3, 35)
+    expected = inputs = torch.randn(3, 40)
     for layer in hidden:
         expected = torch.nn.functional.linear(expected, *layer).relu()
     assert torch.allclose(load_policy(path).actor()({"policy": inputs}), torch.nn.functional.linear(expected, *last))

@@ -18,6 +18,8 @@ class PpoCfg:
     """GELU is vectorised on every CPU; ELU took 40 times as long on one with AVX-512."""
     init_std: float | tuple[float, ...] = 0.5
     min_std: float = 0.05
+    max_std: tuple[float, float] = (1.5, 1.5)
+    """A ceiling on the exploration noise. Lowering it keeps a policy from relying on noise that it will not have."""
     gamma: float = 0.98
     lam: float = 0.95
     epochs: int = 3

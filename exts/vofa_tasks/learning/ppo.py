@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -104,7 +105,9 @@ class Agent(PPO):
 
         self.desired_kl, self.entropy_coef = scheduled("desired_kl"), scheduled("entropy")
         self.learning_rate = self.optimizer.param_groups[0]["lr"]
-        return self.update()
+        losses = self.update()
+        self.actor.distribution.log_std_param.data.clamp_(max=math.log(scheduled("max_std")))
+        return losses
 
     def network(self) -> dict[str, Any]:
         """The actor's mean, as ``networks.mlp`` rebuilds it, with any normalisation folded into its first layer."""

@@ -78,6 +78,11 @@ class BoxState:
         return torch.minimum(self.gap(toes).amin(1), self.gap(knees).amin(1) - _KNEE_RADIUS)
 
     @cached_property
+    def force_h(self) -> Tensor:
+        """The force that the robot puts on the box, (n, 3)."""
+        return self._robot.to_heading(self._env.scene["box_contacts"].data.force_matrix_w.torch[:, 0].sum(1))
+
+    @cached_property
     def touches(self) -> tuple[Tensor, Tensor]:
         """Whether a hand or forearm touches the box, and whether any other part of the robot does."""
         sensor = self._env.scene["box_contacts"]

@@ -52,6 +52,7 @@ class TeacherInputsCfg(ObservationGroupCfg):
     box_shape = ObsTerm(func=observations.box_shape)
     box_surface = ObsTerm(func=observations.box_surface)
     motion = ObsTerm(func=observations.motion)
+    effort = ObsTerm(func=observations.Effort)
 
 
 @configclass
@@ -89,14 +90,16 @@ class RewardsCfg:
     look = term(rewards.look, 0.35, width=0.5, height_share=0.8)
     align = term(rewards.align, preset(default=0.03, with_align=0.5, no_align=0.0), width=0.25)
     command_change = term(rewards.command_change, -0.25)
-    box_tilt = term(rewards.box_tilt, -20.0, allowance=0.03)
+    box_tilt = term(rewards.box_tilt, -25.0, allowance=0.05)
     upper_action = term(rewards.upper_action, -0.02, first=2)
 
     progress = term(rewards.Progress, 1.0, detour_weight=preset(default=0.5, no_align=0.0, with_align=0.0))
     arrival = term(rewards.arrival, 3.0)
-    failure = term(rewards.failure, -6.0)
+    failure = term(rewards.failure, -8.0)
     time = term(rewards.time_spent, preset(default=-0.55, with_align=-1.05))
     body_contact = term(rewards.body_contact, -6.0)
+    pressing_down = term(rewards.pressing_down, -0.03)
+    ramming = term(rewards.ramming, -3.0, speed=0.6, within=0.15)
     legs_near_box = term(rewards.legs_near_box, -2.0, margin=0.08)
     near_obstacle = term(rewards.near_obstacle, -1.0, margin=0.2)
 

@@ -59,6 +59,7 @@ _PPO = replace(
     activation="elu",
     init_std=0.3,
     min_std=0.055,
+    max_std=(1.5, 1.5),
     gamma=0.995,
     lam=0.95,
     epochs=10,

@@ -9,7 +9,7 @@ from vofa_tasks.common.config import configclass
 @configclass
 class TeacherAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.teacher:Teacher"
-    iterations: int = 600
+    iterations: int = 430
     """The length of the recipe, over which its schedules run."""
     clone_iterations: int = preset(default=20, no_align=0, with_align=0)
     """The first iterations clone the geometric guide and fit the critic; PPO starts after them."""
@@ -19,9 +19,10 @@ class TeacherAlgorithmCfg:
         actor=(256, 128, 128),
         critic=(256, 256, 128),
         init_std=(0.25, 0.3, 0.25) + (0.12, 0.15) + (0.25, 0.4, 0.3, 0.3) * 2,
-        min_std=0.08,
+        min_std=0.06,
+        max_std=(0.25, 0.08),
         gamma=0.99,
-        lam=0.9,
+        lam=0.92,
         epochs=4,
         mini_batches=5,
         learning_rate=3e-4,

@@ -9,13 +9,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
+from isaaclab.managers import ManagerTermBase, ObservationTermCfg
 from torch import Tensor
 
 from vofa_sim2real.core import success, t1
 from vofa_tasks.common.robot import constant, turn
 from vofa_tasks.learning import mirror
 from vofa_tasks.learning.command import COMMAND_MIRROR, GEOMETRY_MIRROR, push_geometry
-from vofa_tasks.learning.mirror import FLIPPED, PLANAR, SAME, TWIST, pair
+from vofa_tasks.learning.mirror import FLIPPED, PLANAR, SAME, TWIST, VECTOR, pair
 
 if TYPE_CHECKING:
     from vofa_tasks.teacher.env import PushEnv
@@ -60,6 +61,26 @@ def box_surface(env: PushEnv) -> Tensor:
 def motion(env: PushEnv) -> Tensor:
     """The controller's smoothed velocity command, and the trunk's lean."""
     return torch.cat([env.drive.io.velocity * 1.5, env.robot.gravity_b[:, :2] * 5.0], 1)
+
+
+class Effort(ManagerTermBase):
+    """The force on the box and the robot's true velocity, smoothed over a stride. They show that a push has stalled."""
+
+    mirror = mirror.join(VECTOR, PLANAR)
+
+    def __init__(self, cfg: ObservationTermCfg, env: PushEnv) -> None:
+        super().__init__(cfg, env)
+        self._smoothed, self._step = torch.zeros(self.num_envs, 5, device=self.device), 0
+
+    def reset(self, env_ids: Tensor | slice = slice(None)) -> None:
+        self._smoothed[env_ids] = 0.0
+
+    def __call__(self, env: PushEnv) -> Tensor:
+        if self._step != env.common_step_counter:
+            force = (env.box.force_h * 0.05).clamp(-8.0, 8.0) * (env.episode_length_buf > 0).unsqueeze(1)
+            now = torch.cat([force.nan_to_num(), env.robot.lin_vel_h[:, :2] * 2.5], 1)
+            self._smoothed, self._step = self._smoothed.lerp(now, 0.08), env.common_step_counter
+        return self._smoothed
 
 
 @mirrored(COMMAND_MIRROR)

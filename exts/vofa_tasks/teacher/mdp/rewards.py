@@ -113,6 +113,17 @@ def body_contact(env: PushEnv) -> Tensor:
     return env.box.touches[1].float()
 
 
+def pressing_down(env: PushEnv) -> Tensor:
+    """Newtons of downward force on the box. They add to its friction, and can wedge a heavy one fast."""
+    return (-env.box.force_h[:, 2]).clamp(0.0, 100.0)
+
+
+def ramming(env: PushEnv, speed: float, within: float) -> Tensor:
+    """Commanded speed beyond what the controller can keep up under load, with a hand ``within`` metres of the box."""
+    near = env.box.gap(env.robot.hand_pos_w).amin(1) < within
+    return (env.drive.io.velocity[:, 0] - speed).clamp(min=0.0) * near
+
+
 def legs_near_box(env: PushEnv, margin: float) -> Tensor:
     return (1.0 - env.box.leg_gap / margin).clamp(0.0, 1.0)
 
