@@ -9,7 +9,7 @@ from vofa_tasks.common.config import configclass
 @configclass
 class TeacherAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.teacher:Teacher"
-    iterations: int = 430
+    iterations: int = 350
     """The length of the recipe, over which its schedules run."""
     clone_iterations: int = preset(default=20, no_align=0, with_align=0)
     """The first iterations clone the geometric guide and fit the critic; PPO starts after them."""
