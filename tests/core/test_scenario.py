@@ -175,3 +175,10 @@ def test_the_manuals_examples_load(load):
     page = (Path(__file__).parents[2] / "docs/scenarios.md").read_text(encoding="utf-8")
     names = [scenario.name for text in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) for scenario in load(text)]
     assert names == ["loading bay", "shoved", "aisle"]
+
+
+@pytest.mark.parametrize("text", ["box:\n\tmass: 3\n", "name:\N{NO-BREAK SPACE}bay\nbox: {}\n"])
+def test_blanks_that_only_look_like_spaces_are_named(tmp_path, text):
+    (tmp_path / "pasted.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(UserError, match="tabs or no-break spaces"):
+        load_scenarios(tmp_path / "pasted.yaml")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,9 @@ from vofa_tasks.suites import SUITES
 def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Parse, call the command's ``handler``, and turn a user's mistake into a message. Returns the exit status."""
     args, rest = parser.parse_known_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A cell's name that the terminal cannot show must not cost the user a finished evaluation.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         for token in rest:
             if token.split("=")[0] in ("--resume", "--load_run"):

@@ -210,7 +210,9 @@ def load_scenarios(path: str | Path) -> list[Scenario]:
         documents = [document for document in yaml.load_all(content, UniqueKeyLoader) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{path}{line} is not valid YAML: {error.problem}.") from None
+        unseen = "\N{NO-BREAK SPACE}".encode() in content or b"\t" in content
+        cure = " The file has tabs or no-break spaces: replace them with plain spaces." if unseen else ""
+        raise UserError(f"{path}{line} is not valid YAML: {error.problem}.{cure}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         cause = str(error).splitlines()[0]
         raise UserError(f"{path} is not valid YAML: {cause}. Save it as plain UTF-8 text.") from None
