@@ -26,7 +26,8 @@ if [[ ! -f $venv/.installed || $(<"$venv/.installed") != "$wanted" ]]; then
     find_uv
     find_python
     "$uv" venv --quiet --allow-existing --python "$python" "$venv"
-    (cd "$root" && "$uv" pip install --quiet --python .venv --constraints constraints.txt --editable '.[dev,robot,skrl]')
+    (cd "$root" && "$uv" pip install --quiet --compile-bytecode --python .venv \
+        --constraints constraints.txt --editable '.[dev,robot,skrl]')
     printf '%s' "$wanted" >"$venv/.installed"
 fi >&2
 
