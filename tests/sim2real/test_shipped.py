@@ -12,16 +12,23 @@ def shipped(tmp_path_factory):
     return folder
 
 
+def change_load(rig, forces, commands):
+    """The load is taken up over 1 s and eased off over 5 s. docs/deployment.md says what sudden changes do."""
+    for force in forces:
+        rig.robot.press_on_hands(float(force))
+        rig.wait_for_commands(commands)
+
+
 def test_losing_depth_against_80_newtons_holds_without_a_fall_and_then_hands_back(rig, shipped):
     rig.start(shipped, quick_ramp=False)
     rig.wait_for_commands(25)
-    rig.robot.press_on_hands(80.0)
+    change_load(rig, range(8, 81, 8), commands=5)
     rig.wait_for_commands(25)
     rig.inject("grab hangs")
     rig.expect("Stopping")
     rig.wait_for_commands(150)
     assert rig.robot.mode() == Mode.CUSTOM, "the firmware's stance could not bear this force"
-    rig.robot.press_on_hands(0.0)
+    change_load(rig, range(78, -1, -2), commands=6)
     assert rig.finish() == 1
     assert rig.robot.heard().mode_requests == [Mode.CUSTOM, Mode.PREPARE]
     assert not rig.robot.has_fallen(after=2.5)

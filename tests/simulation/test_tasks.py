@@ -55,6 +55,8 @@ def test_a_mirrored_scene_gives_mirrored_observations(make_env, episodes):
         joints = torch.stack([env.robot.joint_pos[0], mirror.reflect(env.robot.joint_pos[0], mirror.JOINTS)])
         env.scene["robot"].write_joint_state_to_sim_index(position=joints, velocity=torch.zeros_like(joints))
         env._robot = None
+        env.observation_manager.reset()
+        env.common_step_counter += 1
         obs = env.observation_manager.compute()
         for group in ("policy", "critic"):
             assert mirror.reflect(obs[group][0], env.mirror(group)) == pytest.approx(obs[group][1], abs=0.01)

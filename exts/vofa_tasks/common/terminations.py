@@ -22,7 +22,8 @@ def fall(env: VofaEnv) -> Tensor:
 
 def diverged(env: VofaEnv) -> Tensor:
     """The simulation has blown up. This never waits for the reset interval, so that NaN reaches no observation."""
-    speed = env.robot.joint_vel.abs().sum(1)
+    # Targets count too: a delayed NaN would otherwise be observed a step before it reaches the motors.
+    speed = (env.robot.joint_vel.abs() + env.drive.targets.abs()).sum(1)
     for body in env.scene.rigid_objects.values():
         speed = speed + body.data.root_com_vel_w.torch.abs().sum(1)
     return ~(speed < 1e4)
