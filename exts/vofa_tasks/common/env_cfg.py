@@ -18,12 +18,12 @@ from vofa_assets.cfgs import FLOOR_CFG, t1_cfg
 from vofa_sim2real.core import t1
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.common import terminations
+from vofa_tasks.common.robot import SHANKS
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.controller import ControllerSpec
 from vofa_tasks.physics.presets import MuJoCoCfg, PhysicsPresets, default_device
 
-SHANKS = ("Shank_Left", "Shank_Right")
 LEG_PAIRS = [(left, right) for left in (t1.FEET[0], SHANKS[0]) for right in (t1.FEET[1], SHANKS[1])]
 """The self-collisions that training keeps. Without them, policies learn to swing one foot through the other."""
 

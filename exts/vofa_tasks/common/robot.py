@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 HEAD = t1.LINK_NAMES.index(t1.HEAD)
 HANDS = [t1.LINK_NAMES.index(name) for name in t1.HANDS]
 FEET = [t1.LINK_NAMES.index(name) for name in t1.FEET]
-_PAIR = {"hands": slice(HANDS[0], HANDS[1] + 1, HANDS[1] - HANDS[0]), "feet": slice(FEET[0], None, FEET[1] - FEET[0])}
+SHANKS = ("Shank_Left", "Shank_Right")
+_PAIR = {
+    name: slice(left, right + 1, right - left)
+    for name, (left, right) in {"hands": HANDS, "feet": FEET, "knees": map(t1.LINK_NAMES.index, SHANKS)}.items()
+}
 
 
 @cache
@@ -107,6 +111,10 @@ class RobotState:
         """The hands' tips, (n, 2, 3)."""
         tips = turn(self.hand_rot_w, constant(t1.HAND_TIPS, self.pos_w.device))
         return self.link_pose_w[:, _PAIR["hands"], :3] + tips
+
+    @property
+    def knee_pos_w(self) -> Tensor:
+        return self.link_pose_w[:, _PAIR["knees"], :3]
 
     @cached_property
     def foot_rot_w(self) -> Tensor:

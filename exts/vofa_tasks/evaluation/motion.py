@@ -9,8 +9,7 @@ from isaaclab.sensors import ContactSensorCfg
 from torch import Tensor
 
 from vofa_sim2real.core import t1
-from vofa_tasks.common.env_cfg import SHANKS
-from vofa_tasks.common.robot import constant
+from vofa_tasks.common.robot import SHANKS, constant
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv

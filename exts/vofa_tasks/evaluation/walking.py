@@ -68,7 +68,7 @@ def _run_batch(
         for step in range(round((stop + walk.stand) * t1.CONTROL_HZ)):
             time = step * t1.CONTROL_DT
             velocity[:] = velocity.new_tensor((SPEED, 0.0, 0.0, time >= stop))
-            force[:] = force.new_tensor((-walk.force / 2 * (time >= 1.0), 0.0, 0.0) * 2 + (0.3,))
+            force[:] = force.new_tensor((-walk.force / 2 * (time >= 1.0), 0.0, 0.0) * 2 + (0.3, 0.0))
             step_only(env, running)
             obs, *_ = env.step(act(obs))
             robot = env.robot

@@ -74,23 +74,25 @@ class RewardsCfg:
     tilt = lower(rewards.tilt, -12.0, lean=0.15)
     sway = lower(rewards.sway, -0.1)
     height = lower(rewards.height_error, -60.0, height=0.64)
-    posture = lower(rewards.posture, -1.0, weights=(4.0,) + (0.0, 0.4, 1.5, 0.0, 0.0, 0.0) * 2)
-    feet_too_close = lower(rewards.feet_too_close, -20.0, gap=0.145)
+    posture = lower(rewards.posture, -1.0, weights=(4.0,) + (0.0, 0.2, 1.5, 0.0, 0.0, 0.0) * 2)
+    feet_too_close = lower(rewards.feet_too_close, -25.0, gap=0.145)
+    knees_too_close = lower(rewards.knees_too_close, -40.0, gap=0.15)
     foot_tilt = lower(rewards.foot_tilt, -2.0)
     foot_slip = lower(rewards.foot_slip, -0.6)
     restless = lower(rewards.restless, -1.5)
     off_balance = lower(rewards.off_balance, -4.0)
+    leaning = lower(rewards.leaning, -2.5)
     action_change = lower(rewards.action_change, -0.03, joints=LOWER)
     chatter = lower(rewards.chatter, -0.012, joints=LOWER)
-    overspeed = lower(rewards.overspeed, -0.5, joints=LOWER, share=0.7)
-    near_limits = lower(rewards.near_limits, -6.0, joints=LOWER, margin=0.05)
+    overspeed = lower(rewards.overspeed, -1.0, joints=LOWER, share=0.65)
+    near_limits = lower(rewards.near_limits, -25.0, joints=LOWER, margin=0.06)
     effort = lower(rewards.effort, -0.05, joints=LOWER)
 
     track_upper_pose = upper(rewards.track_upper_pose, 4.0, widths=(0.02, 0.3))
     upper_action_change = upper(rewards.action_change, -0.15, joints=UPPER)
     upper_chatter = upper(rewards.chatter, -0.05, joints=UPPER)
     upper_overspeed = upper(rewards.overspeed, -0.5, joints=UPPER, share=0.5)
-    upper_near_limits = upper(rewards.near_limits, -5.0, joints=UPPER, margin=0.02)
+    upper_near_limits = upper(rewards.near_limits, -10.0, joints=UPPER, margin=0.03)
 
 
 @configclass
@@ -113,7 +115,7 @@ class EventsCfg(RobotEventsCfg):
         mode="interval",
         interval_range_s=(0.3, 0.7),
         is_global_time=True,
-        params={"share": 0.08, "speed": 0.45, "standing_speed": 0.15},
+        params={"share": 0.08, "speed": 0.45, "standing_speed": 0.3},
     )
 
 

@@ -27,12 +27,12 @@ class ControllerSpec:
     default_pose: tuple[float, ...] = both_sides((0.0, 0.0), (0.2, -1.35, 0.0, -0.5), (-0.42, 0, 0, 0.84, -0.42, 0))
     kp: tuple[float, ...] = (10.0,) * 2 + (50.0,) * 8 + (200.0,) + (200.0, 200.0, 200.0, 200.0, 50.0, 50.0) * 2
     kd: tuple[float, ...] = (0.5,) * 2 + (1.0,) * 8 + (5.0,) + (5.0, 5.0, 5.0, 5.0, 3.0, 3.0) * 2
-    push_pose: tuple[float, ...] = both_sides((0.0, 0.3), (-0.9, -1.47, 0.0, -0.45))
+    push_pose: tuple[float, ...] = both_sides((0.0, 0.3), (-0.9, -1.43, 0.0, -0.5))
     """The upper body's pose for pushing: hands about 0.62 m high, well ahead of the knees."""
-    upper_range: tuple[float, ...] = (1.0, 0.52) + (0.45, 0.1, 0.6, 0.45) * 2
+    upper_range: tuple[float, ...] = (1.0, 0.52) + (0.5, 0.08, 0.6, 0.42) * 2
     """How far from ``push_pose`` a high-level policy may command each joint."""
-    velocity_low: tuple[float, ...] = (-0.6, -0.6, -1.3)
-    velocity_high: tuple[float, ...] = (1.0, 0.6, 1.3)
+    velocity_low: tuple[float, ...] = (-0.6, -0.55, -1.3)
+    velocity_high: tuple[float, ...] = (1.0, 0.55, 1.3)
     acceleration: tuple[float, ...] = (2.5, 2.5, 6.0)
     """Fastest change of the velocity command, in m/s² and rad/s²."""
     upper_speed: float = 3.0
@@ -42,6 +42,8 @@ class ControllerSpec:
     gait_period: float = 0.56
     swing: tuple[float, ...] = (-0.24, 0.0, 0.0, 0.46, -0.22, 0.0)
     """Added to a leg's targets at the top of its swing, so that the robot steps before it has learnt anything."""
+    catch_speed: float = 0.22
+    """A standing robot that is thrown at this many m/s steps until it has caught itself."""
     action_scale: float = 0.25
     published: bool = False
     """Take FALCON's own inputs (``PublishedIO``) in place of the smoothed and clocked ones."""
@@ -91,6 +93,10 @@ class ControllerIO(nn.Module):
         self.phase_step = 2 * math.pi * self.dt / spec.gait_period
         self.action_scale, self.largest_action = spec.action_scale, 10.0
         self.swing = constant([(0,) * 11 + tuple(spec.swing) + (0,) * 6, (0,) * 17 + tuple(spec.swing)])
+        # The trunk's velocity over planted feet, from the gyro and the speeds of hips and knees.
+        leg = [(0.235, 0.0), (0.0, -0.225), (0.0, 0.0), (0.135, 0.0), (0.0, 0.0), (0.0, 0.0)]
+        self.drift_gain = constant([(0.0, -0.6), (0.6, 0.0), *[(0.0, 0.0)] * 38, *leg, *leg])
+        self.catch_speed = spec.catch_speed
         self.ages = torch.tensor(spec.history, device=device)
         self.frame_offset = constant((0, 0, 0, 0, 0, -1, *spec.default_pose, *[0] * 46))
         self.frame_scale = constant([0.8] * 3 + [4.0] * 3 + [1.0] * 10 + [3.0] * 13 + [0.15] * 23 + [0.5] * 23)
@@ -99,6 +105,7 @@ class ControllerIO(nn.Module):
         self.frames = zeros(max(spec.history) + 1, len(FRAME_MIRROR))
         self.action, self.velocity, self.upper = zeros(t1.NUM_JOINTS), zeros(3), zeros(t1.NUM_UPPER)
         self.phase, self.walking, self.stride, self.lift = zeros(1), zeros(1), zeros(1), zeros(2)
+        self.drift, self.catching = zeros(2), ~self.fresh
 
     @torch.jit.export
     def reset(self, mask: Tensor) -> None:
@@ -108,6 +115,7 @@ class ControllerIO(nn.Module):
         self.velocity = self.velocity.masked_fill(mask, 0.0)
         self.phase = self.phase.masked_fill(mask, 0.0)
         self.walking = self.walking.masked_fill(mask, 0.0)
+        self.drift, self.catching = self.drift.masked_fill(mask, 0.0), self.catching & ~mask
 
     @torch.jit.export
     def observe(self, sensed: Tensor, velocity: Tensor, upper: Tensor, stand: Tensor) -> Tensor:
@@ -126,9 +134,7 @@ class ControllerIO(nn.Module):
         change = upper.clamp(self.low[:10], self.high[:10]) - start
         self.upper = start + change.clamp(-self.upper_step, self.upper_step)
 
-        # Stopping takes 0.6 s of full strides and 0.6 s of shrinking ones; starting takes 0.3 s.
-        self.walking = (self.walking + torch.where(stand, -self.dt / 0.6, self.dt / 0.3)).clamp(0.0, 2.0)
-        self.stride = self.walking.clamp(max=1.0)
+        self._pace(sensed, stand)
         self.phase = (self.phase + self.phase_step) % (2 * math.pi)
         sin = self.phase.sin()
         self.lift = torch.cat([sin, -sin], 1).clamp(min=0.0).pow(1.5) * self.stride
@@ -138,6 +144,15 @@ class ControllerIO(nn.Module):
         # The arms' error is what reveals the force on the hands.
         arms = [self.upper - self.push_pose, (self.upper - upper_pos) * 5.0]
         return torch.cat(command + arms + [self.frames.index_select(1, self.ages).flatten(1)], 1)
+
+    def _pace(self, sensed: Tensor, stand: Tensor) -> None:
+        """Starting takes 0.3 s, or 0.1 s when thrown. Stopping takes 0.6 s of full strides and 0.6 s of shrinking."""
+        self.drift = self.drift.lerp(sensed @ self.drift_gain, 0.3)
+        thrown = (self.drift.norm(p=2, dim=1, keepdim=True) > self.catch_speed) & (self.walking < 0.4)
+        self.catching = (self.catching | thrown) & stand & (self.walking < 2.0)
+        rate = torch.where(stand, -self.dt / 0.6, self.dt / 0.3).masked_fill(self.catching, self.dt / 0.1)
+        self.walking = (self.walking + rate).clamp(0.0, 2.0)
+        self.stride = self.walking.clamp(max=1.0)
 
     def _remember(self, frame: Tensor) -> None:
         """Put a frame first in the history. The first one after a reset fills it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from rsl_rl.modules import MLP
@@ -21,7 +22,8 @@ def mlp(network: dict[str, Any]) -> nn.Sequential:
 
 
 def controller_spec(checkpoint: Checkpoint) -> ControllerSpec:
-    return ControllerSpec(**checkpoint["record"]["controller"])
+    """A controller whose record has no ``catch_speed`` was not trained to catch itself, and so never tries."""
+    return ControllerSpec(**{"catch_speed": math.inf, **checkpoint["record"]["controller"]})
 
 
 def actors(checkpoint: Checkpoint) -> Actors:

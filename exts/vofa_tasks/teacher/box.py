@@ -15,7 +15,6 @@ from vofa_tasks.learning.command import relative_angle
 if TYPE_CHECKING:
     from vofa_tasks.teacher.env import PushEnv
 
-_KNEES = [t1.LINK_NAMES.index(name) for name in ("Shank_Left", "Shank_Right")]
 _KNEE_RADIUS = 0.055
 _TOES = ((0.112, 0.045), (0.112, -0.045), (-0.112, 0.0))
 
@@ -74,8 +73,7 @@ class BoxState:
         robot = self._robot
         toes = turn(robot.foot_rot_w[:, :, None, :2, :2], constant(_TOES, self.size.device))
         toes = (robot.sole_pos_w[:, :, None, :2] + toes).flatten(1, 2)
-        knees = robot.link_pose_w[:, _KNEES[0] :: _KNEES[1] - _KNEES[0]]
-        return torch.minimum(self.gap(toes).amin(1), self.gap(knees).amin(1) - _KNEE_RADIUS)
+        return torch.minimum(self.gap(toes).amin(1), self.gap(robot.knee_pos_w).amin(1) - _KNEE_RADIUS)
 
     @cached_property
     def force_h(self) -> Tensor:

@@ -63,6 +63,8 @@ class VelocityCommand(DrawnCommand):
         velocity = (self.uniform(count, self.spec.velocity_low, self.spec.velocity_high) * 1.1).clamp(low, high)
         velocity = velocity.masked_fill(self.chance(count, self.cfg.zero_share, 3), 0.0)
         velocity = velocity * torch.where(self.chance(count, self.cfg.slow_share), 0.4, 1.0)
+        pushing = self.uniform(count, self.cfg.push_low, self.cfg.push_high)
+        velocity = torch.where(self.chance(count, self.cfg.push_share), pushing, velocity)
         return torch.cat([velocity, self.chance(count, self.cfg.stand_share)], 1)
 
     @property
@@ -81,6 +83,10 @@ class VelocityCommandCfg(CommandTermCfg):
     zero_share: float = 0.2
     """Chance that each component is zero."""
     slow_share: float = 0.15
+    push_share: float = 0.3
+    push_low: tuple[float, float, float] = (0.1, -0.25, -0.5)
+    push_high: tuple[float, float, float] = (0.65, 0.25, 0.5)
+    """The velocities at which boxes are pushed, from which ``push_share`` of the draws come."""
     stand_share: float = 0.11
     extra_stand_time: float = 3.0
     """Stopping takes over a second, so stands last longer than other commands."""

@@ -45,81 +45,94 @@ def apply_to_hands(env: VofaEnv, forces_w: torch.Tensor, points: torch.Tensor) -
 class HandForceCommand(DrawnCommand):
     """A force at each hand's tip, in the heading frame, that the actors are never told.
 
-    The drawn force is scaled by the curriculum's level, cut to what the arms' motors can hold in their present pose,
-    and smoothed.
+    A drawn force is scaled by the curriculum's level, and cut to what the arms' motors can hold in their present pose.
+    A steady one then acts whatever the robot does. A resisting one acts as a box's friction does: it builds up as the
+    robot presses on, and lets go when the robot gives way. Too large a force stalls the robot and does not fell it, so
+    the robot can learn how hard it is able to push.
     """
 
     cfg: HandForceCommandCfg
 
     def __init__(self, cfg: HandForceCommandCfg, env: VofaEnv) -> None:
-        super().__init__(cfg, env, 7)
+        super().__init__(cfg, env, 8)
         self.level = torch.tensor(cfg.level, device=self.device)
         self.force_h = torch.zeros(self.num_envs, 2, 3, device=self.device)
+        self.push = torch.zeros(self.num_envs, device=self.device)
+        """The backward force on both hands together, in newtons."""
         self._tips = constant(t1.HAND_TIPS, self.device).repeat(self.num_envs, 1, 1)
 
     @property
     def command(self) -> torch.Tensor:
         return self.force_h.flatten(1)
 
+    @property
+    def resisting(self) -> torch.Tensor:
+        return self.value[:, 7] > 0.5
+
     def draw(self, count: int) -> torch.Tensor:
+        """Both hands' forces, the time constant, and 1 for a force that resists."""
         cfg = self.cfg
-        total, angle, rise, split, smoothing = self.uniform(
-            count, (0.0, -0.45, -0.2, -0.5, cfg.smoothing[0]), (cfg.push, 0.45, 0.45, 0.5, cfg.smoothing[1])
+        kind, size, angle, rise, split, smoothing = self.uniform(
+            count, (0.0, 0.0, -0.45, -0.15, -0.5, cfg.smoothing[0]), (1.0, 1.0, 0.45, 0.4, 0.5, cfg.smoothing[1])
         ).split(1, 1)
+        resisting, pushing = kind < cfg.resist_share, kind < cfg.resist_share + cfg.push_share
         split = split * torch.where(self.chance(count, 0.3), 1.0, 0.35)
+        angle = angle * torch.where(resisting, 0.6, 1.0)
+        total = torch.where(resisting, cfg.resistance * size.pow(0.7), cfg.push * size)
         push = total * torch.cat([-angle.cos(), angle.sin(), rise], 1)
         push = torch.cat([push * (0.5 + split), push * (0.5 - split)], 1)
-        load = self.uniform(count, cfg.load_low * 2, cfg.load_high * 2)
-        kind = torch.rand(count, 1, device=self.device)
-        force = torch.where(kind < cfg.push_share, push, load * (kind < cfg.push_share + cfg.load_share))
-        return torch.cat([force, smoothing], 1)
+        load = self.uniform(count, cfg.load_low * 2, cfg.load_high * 2) * (kind > 1.0 - cfg.load_share)
+        return torch.cat([torch.where(pushing, push, load), smoothing, resisting], 1)
 
     def reset(self, env_ids: torch.Tensor | slice) -> dict[str, torch.Tensor]:
-        self.force_h[env_ids] = 0.0
+        self.force_h[env_ids], self.push[env_ids] = 0.0, 0.0
         return super().reset(env_ids)
 
     def _ease(self) -> torch.Tensor:
-        """No box is pushed hard at a run, backwards or in a fast turn, and a box lets go of a robot that gives way."""
-        velocity = self._env.drive.io.velocity
-        from_pushing = (velocity - constant((0.3, 0.0, 0.0), self.device)) / constant((0.7, 0.6, 1.3), self.device)
-        agile = from_pushing.square().amax(1).clamp(max=1.0)
-        yielding = (self._env.robot.lin_vel_h[:, 0] - velocity[:, 0].clamp(max=0.0)) / -0.5
-        return (1.0 - 0.65 * agile) * (1.0 - yielding.clamp(0.0, 0.5))
+        """No box is pushed hard at a run, backwards or in a fast turn."""
+        from_pushing = self._env.drive.io.velocity - constant((0.3, 0.0, 0.0), self.device)
+        agile = (from_pushing / constant((0.7, 0.6, 1.3), self.device)).square().amax(1).clamp(max=1.0)
+        return 1.0 - agile * torch.where(self.resisting, 0.65, 0.3)
 
     def _update_command(self) -> None:
-        robot = self._env.robot
-        heading = robot.heading_w.unsqueeze(1)
+        robot, dt = self._env.robot, self._env.step_dt
         wanted = self.value[:, :6].view(-1, 2, 3) * self.level
         if self.cfg.eased:
             wanted = wanted * self._ease().view(-1, 1, 1)
-            load = arm_load(robot.link_pose_w, robot.hand_pos_w, turn(heading, wanted))
+            load = arm_load(robot.link_pose_w, robot.hand_pos_w, wanted @ robot.heading_w.mT)
             wanted = wanted / (load / self.cfg.effort_share).clamp(min=1.0)
-        seconds = torch.where(self._env.drive.io.stride < 1.0, self.cfg.standing_smoothing, self.value[:, 6:])
-        self.force_h = self.force_h.lerp(wanted, (self._env.step_dt / seconds).unsqueeze(1))
-        apply_to_hands(self._env, turn(heading, self.force_h), self._tips)
+        built_up = self.push + robot.lin_vel_h[:, 0] * (self.cfg.stiffness * dt)
+        share = (built_up / -wanted[..., 0].sum(1).clamp(max=-1e-3)).clamp(0.0, 1.0)
+        steady = self.force_h.lerp(wanted, (dt / self.value[:, 6]).view(-1, 1, 1))
+        self.force_h = torch.where(self.resisting.view(-1, 1, 1), wanted * share.view(-1, 1, 1), steady)
+        self.push = -self.force_h[..., 0].sum(1)
+        apply_to_hands(self._env, self.force_h @ robot.heading_w.mT, self._tips)
 
 
 @configclass
 class HandForceCommandCfg(CommandTermCfg):
     class_type: type = HandForceCommand
-    resampling_time_range: tuple[float, float] = (1.0, 6.0)
+    resampling_time_range: tuple[float, float] = (1.5, 7.0)
     level: float = 0.15
     """Where the curriculum starts."""
-    push: float = 125.0
-    """The largest backward force on both hands together, in newtons."""
-    push_share: float = 0.55
+    resistance: float = 165.0
+    """The largest resisting force on both hands together, in newtons."""
+    resist_share: float = 0.42
+    stiffness: float = 2000.0
+    """How fast a resisting force builds up, in newtons for each metre that the trunk moves forward."""
+    push: float = 105.0
+    """The largest steady backward force on both hands together, in newtons."""
+    push_share: float = 0.26
     load_low: tuple[float, float, float] = (-20.0, -20.0, -30.0)
     load_high: tuple[float, float, float] = (15.0, 20.0, 10.0)
     """The range of a force in any direction on each hand, in newtons."""
-    load_share: float = 0.12
+    load_share: float = 0.08
     eased: bool = True
     """Whether a force is cut to suit the commanded motion and the arms' motors. Evaluation applies it whole."""
     effort_share: float = 0.95
     """How much of an arm motor's effort a force may take."""
-    smoothing: tuple[float, float] = (0.15, 0.5)
-    """The force's time constant, in seconds."""
-    standing_smoothing: float = 1.5
-    """The same while standing, when the robot cannot step to catch itself."""
+    smoothing: tuple[float, float] = (0.03, 0.5)
+    """A steady force's time constant, in seconds."""
 
 
 class ForceLevel(ManagerTermBase):

@@ -24,7 +24,7 @@ def _closeness(squared_error: Tensor, widths: tuple[float, ...]) -> Tensor:
 
 def _push(env: VofaEnv) -> Tensor:
     """The backward force on both hands, from 0 for none to 1 for 100 N."""
-    return (env.command_manager.get_term("hand_force").force_h[:, :, 0].sum(1) / -100.0).clamp(0.0, 1.0)
+    return (env.command_manager.get_term("hand_force").push / 100.0).clamp(0.0, 1.0)
 
 
 def track_velocity(env: VofaEnv, widths: tuple[float, ...]) -> Tensor:
@@ -79,6 +79,12 @@ def feet_too_close(env: VofaEnv, gap: float) -> Tensor:
     return (gap - (centres[:, 0] - centres[:, 1]) + (toes[:, 0] - toes[:, 1]).abs()).clamp(min=0.0)
 
 
+def knees_too_close(env: VofaEnv, gap: float) -> Tensor:
+    """The same for the knees, where the shanks would meet."""
+    robot = env.robot
+    return (gap - ((robot.knee_pos_w[:, 0] - robot.knee_pos_w[:, 1]) * robot.heading_w[..., 1]).sum(1)).clamp(min=0.0)
+
+
 def foot_tilt(env: VofaEnv) -> Tensor:
     return env.robot.foot_rot_w[:, :, 2, :2].square().sum((1, 2))
 
@@ -99,6 +105,12 @@ def off_balance(env: VofaEnv) -> Tensor:
     """While standing, how near the pressure is to the heels or toes, as the ankles' torque shows it."""
     share = (env.drive.torque / env.drive.io.effort)[:, 15::6].mean(1).clamp(-1.0, 1.0)
     return share.square() * (1.0 - env.drive.io.stride[:, 0])
+
+
+def leaning(env: VofaEnv) -> Tensor:
+    """While stopping or standing, the push on a box that would let go. A robot is handed back only on its own feet."""
+    commands = env.command_manager
+    return _push(env) * (commands.get_term("hand_force").resisting & commands.get_term("velocity").stand[:, 0])
 
 
 def action_change(env: VofaEnv, joints: Span) -> Tensor:
