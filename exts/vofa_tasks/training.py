@@ -10,6 +10,7 @@ from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
 
 from vofa_tasks.files import prepare_folder
 from vofa_tasks.launch import open_env
+from vofa_tasks.learning import networks
 from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.runner import Runner
 
@@ -33,6 +34,8 @@ def train(
     """
     prepare_folder(folder)
     env_cfg.seed = agent_cfg.seed
+    if start is not None and start["stage"] == "controller" and not fine_tune:
+        env_cfg.controller = networks.controller_spec(start)
     with open_env(task, env_cfg, launcher_args) as env:
         agent_cfg.device = env.device
         runner = Runner(RslRlVecEnvWrapper(env), agent_cfg.to_dict(), folder)

@@ -5,6 +5,8 @@ import torch
 
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.learning import networks
+from vofa_tasks.learning.controller import ControllerIO
 from vofa_tasks.stages import STAGES
 
 
@@ -16,6 +18,16 @@ def test_the_shipped_stages_were_trained_on_one_another():
     controller["policy"]["lower"]["weights"]["0.bias"][0] += 1e-3
     with pytest.raises(UserError, match="was trained on controller"):
         checkpoints.require_parent(teacher, controller)
+
+
+def test_a_controller_of_release_0_1_keeps_its_own_poses_and_is_not_made_to_step():
+    controller = checkpoints.load("controller")
+    del controller["record"]["controller"]["catch_speed"]
+    controller["record"]["controller"]["push_pose"] = (0.25,) * 10
+    io = ControllerIO(networks.controller_spec(controller), 1)
+    for _ in range(20):
+        io.observe(torch.full((1, 52), 5.0), torch.zeros(1, 3), io.push_pose[None], torch.ones(1, 1, dtype=torch.bool))
+    assert io.stride.item() == 0.0 and io.push_pose.tolist() == [0.25] * 10
 
 
 def test_loading_runs_no_pickled_code(tmp_path):

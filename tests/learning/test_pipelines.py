@@ -51,7 +51,8 @@ def test_a_mirrored_robot_half_a_stride_later_gets_mirrored_inputs_and_targets(_
 
 def test_commands_glide_from_the_measured_pose_and_a_stop_fades_the_stride_out():
     io = ControllerIO(SPEC, 1)
-    sensed = reading(io)
+    sensed = reading(io, speed=0.0)
+    sensed[:, :3] = 0.0
     io.observe(sensed, torch.ones(1, 3), io.push_pose[None], NO)
     assert (io.upper - sensed[:, 6:16]).abs().max() <= SPEC.upper_speed * t1.CONTROL_DT + 1e-6
     strides = []
@@ -60,6 +61,19 @@ def test_commands_glide_from_the_measured_pose_and_a_stop_fades_the_stride_out()
         strides.append(io.stride.item())
     assert strides[60] == 1.0 and strides[-1] == 0.0 and torch.tensor(strides).diff().abs().max() < 0.07
     assert not io.velocity.any() and not io.lift.any()
+
+
+@pytest.mark.parametrize(
+    ("pitch_rate", "hip_speed", "steps"), [(0.6, 0.0, True), (0.6, -0.76, False), (0.2, 0.0, False)]
+)
+def test_a_standing_robot_steps_when_it_is_thrown_but_not_when_it_only_bows(pitch_rate, hip_speed, steps):
+    io, sensed, strides = ControllerIO(SPEC, 1), torch.zeros(1, 52), []
+    for step in range(100):
+        sensed[0, 1], sensed[0, 40::6] = pitch_rate * (step < 6), hip_speed * (step < 6)
+        io.observe(sensed, torch.zeros(1, 3), io.push_pose[None], YES)
+        strides.append(io.stride.item())
+    assert strides[10] == strides[40] == max(strides) == float(steps)
+    assert strides[-1] == 0.0
 
 
 @quick

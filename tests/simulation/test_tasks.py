@@ -36,6 +36,33 @@ def test_each_agent_gets_its_own_rewards_and_forces_stay_within_the_arms_strengt
     assert torch.stack(loads).quantile(0.99) < 1.0
 
 
+def test_a_resisting_force_meets_a_robot_that_advances_and_lets_go_of_one_that_retreats(make_env):
+    def fixed_commands(cfg):
+        cfg.events.kick = None
+        for command in vars(cfg.commands).values():
+            command.resampling_time_range = (1e9, 1e9)
+
+    with make_env("controller", 2, "env.commands.hand_force.level=1.0", still=True, change=fixed_commands) as env:
+        velocity, pose, force = map(env.command_manager.get_term, ("velocity", "upper_pose", "hand_force"))
+        velocity.value[:], pose.value[:] = torch.tensor([[0.3, 0, 0, 0], [-0.3, 0, 0, 0]]), env.drive.io.push_pose
+        force.value[:] = torch.tensor([-25.0, 0, 0, -25.0, 0, 0, 0.3, 1.0])
+        act, obs = load_policy("controller").actor(), env.obs_buf
+        for _ in range(150):
+            obs, *_ = env.step(act(obs))
+        assert force.push.tolist() == pytest.approx([50.0, 0.0], abs=2.0)
+
+
+def test_a_learner_that_decides_less_often_sees_the_same_and_is_paid_nearly_the_same(make_env, episodes):
+    runs = []
+    for period in (1, 5):
+        with make_env("teacher", 4, still=True, episodes=episodes(4)) as env:
+            env.decision_period = period
+            steps = [env.step(torch.full((4, 13), 0.2)) for _ in range(60)]
+            runs.append((steps[-1][0]["critic"], env.reward_manager._episode_sum_buf.clone()))
+    assert torch.equal(runs[0][0], runs[1][0])
+    assert torch.allclose(runs[0][1], runs[1][1], rtol=0.15, atol=0.01) and runs[0][1].abs().max() > 0.5
+
+
 def test_a_mirrored_scene_gives_mirrored_observations(make_env, episodes):
     (left,) = episodes(box={"position": [1.1, 0.3], "size": [0.8, 1.1, 0.7], "centre_of_mass": [0.1, 0.2, 0.0]})
     flip = torch.tensor([1.0, -1.0, 1.0])

@@ -41,8 +41,9 @@ def environment(stage: str, count: int, physics: str, steps: int, seed: int) -> 
 
     from vofa_tasks.policies import load_policy
 
-    cfg, _ = _training_cfgs(stage, count, seed, physics)
+    cfg, agent_cfg = _training_cfgs(stage, count, seed, physics)
     with load_policy(stage).running(cfg, quiet=True) as (env, act):
+        env.decision_period = getattr(agent_cfg.algorithm, "hold", 1)
         obs, _ = env.reset()
         obs, *_ = env.step(act(obs))
         figures = {"first_step": time.time() - psutil.Process().create_time()}

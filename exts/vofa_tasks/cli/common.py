@@ -48,6 +48,13 @@ def stock_cli(action: str, argv: Sequence[str] | None) -> int | None:
     return run_cli(action, None if argv is None else list(argv))
 
 
+def task_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--task", required=True)
+    parser.add_argument("--rl_library", help="rsl_rl, or skrl for the teacher, which takes Isaac Lab's own arguments")
+    return parser
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not '{text}'")

@@ -20,6 +20,7 @@ from vofa_tasks.cli.common import (
     print_notes,
     run,
     stock_cli,
+    task_parser,
 )
 from vofa_tasks.cli.train import find_checkpoint
 from vofa_tasks.viewing.output import check_output, write_clips
@@ -34,9 +35,7 @@ MAX_VIDEO_STEPS = 15_000
 def main(argv: Sequence[str] | None = None) -> int:
     if (status := stock_cli("play", argv)) is not None:
         return status
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", required=True)
-    parser.add_argument("--rl_library", help="rsl_rl, or skrl for the teacher, which takes Isaac Lab's own arguments")
+    parser = task_parser(__doc__)
     parser.add_argument("--checkpoint", metavar="FILE", help="a file, or 'latest' (default: the shipped policy)")
     add_scenario_arguments(parser)
     parser.add_argument("--num_envs", type=positive, default=1, help="the browser and the video show the first")

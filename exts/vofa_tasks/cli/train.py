@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vofa_sim2real.core.errors import UserError
-from vofa_tasks.cli.common import add_simulation_arguments, positive, run, stock_cli
+from vofa_tasks.cli.common import add_simulation_arguments, positive, run, stock_cli, task_parser
 from vofa_tasks.stages import STAGES
 
 LOGS = Path("logs", "rsl_rl")
@@ -20,9 +20,7 @@ _SCRIPT = "./isaaclab.sh -p scripts/rsl_rl/train.py"
 def main(argv: Sequence[str] | None = None) -> int:
     if (status := stock_cli("train", argv)) is not None:
         return status
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", required=True)
-    parser.add_argument("--rl_library", help="rsl_rl, or skrl for the teacher, which takes Isaac Lab's own arguments")
+    parser = task_parser(__doc__)
     parser.add_argument("--controller", metavar="FILE", help="the controller to train on (default: the shipped one)")
     parser.add_argument("--teacher", metavar="FILE", help="the teacher to learn from (default: the shipped one)")
     parser.add_argument("--scenario", type=Path, metavar="FILE", help="what to train on, in place of the built-in mix")

@@ -59,7 +59,7 @@ class Drive(ActionTerm):
         else:
             targets = torch.where((self.lag > self._substep).unsqueeze(1), self._previous, targets)
             self._substep += 1
-        self._asset.actuators.target_command.set_position_index(value=targets)
+        self._asset.actuators.target_command.position.torch.copy_(targets)
 
     def draw_lag(self) -> torch.Tensor:
         """A delay for every environment, in physics steps."""

@@ -22,6 +22,11 @@ class VofaEnv(ManagerBasedRLEnv):
     def __init__(self, cfg: VofaEnvCfg, render_mode: str | None = None, **kwargs: Any) -> None:
         self._robot: tuple[int, RobotState] | None = None
         self.resets = 0
+        self.decision_period = 1
+        """A learner that looks only at every n-th step says so here, and the terms in ``decisions`` skip the others."""
+        self.progress = 0.0
+        """How far the controller's learner is through its recipe, from 0 to 1."""
+        self.kept: dict[Any, tuple[Any, torch.Tensor]] = {}
         self.parents, self.record = cfg.parents(), cfg.record()
         """The earlier stages that this task runs on, and what checkpoints must remember about it."""
         self.controller_spec = cfg.controller_spec(self.parents)
@@ -30,6 +35,11 @@ class VofaEnv(ManagerBasedRLEnv):
         agents = [self.reward_manager.get_term_cfg(name) for name in self.reward_manager.active_terms]
         upper = torch.tensor([float(getattr(term, "agent", "") == "upper") for term in agents], device=self.device)
         self._agent_of_term = torch.stack([upper, 1 - upper], 1) * self.step_dt
+
+    def load_managers(self) -> None:
+        self.nothing = torch.zeros(self.num_envs, device=self.device)
+        self.nobody = self.nothing.bool()
+        super().load_managers()
 
     @property
     def robot(self) -> RobotState:

@@ -17,7 +17,7 @@ HEAD = t1.LINK_NAMES.index(t1.HEAD)
 HANDS = [t1.LINK_NAMES.index(name) for name in t1.HANDS]
 FEET = [t1.LINK_NAMES.index(name) for name in t1.FEET]
 SHANKS = ("Shank_Left", "Shank_Right")
-_PAIR = {
+PAIR = {
     name: slice(left, right + 1, right - left)
     for name, (left, right) in {"hands": HANDS, "feet": FEET, "knees": map(t1.LINK_NAMES.index, SHANKS)}.items()
 }
@@ -104,31 +104,31 @@ class RobotState:
 
     @cached_property
     def hand_rot_w(self) -> Tensor:
-        return rotation(self.link_pose_w[:, _PAIR["hands"], 3:])
+        return rotation(self.link_pose_w[:, PAIR["hands"], 3:])
 
     @cached_property
     def hand_pos_w(self) -> Tensor:
         """The hands' tips, (n, 2, 3)."""
         tips = turn(self.hand_rot_w, constant(t1.HAND_TIPS, self.pos_w.device))
-        return self.link_pose_w[:, _PAIR["hands"], :3] + tips
+        return self.link_pose_w[:, PAIR["hands"], :3] + tips
 
     @property
     def knee_pos_w(self) -> Tensor:
-        return self.link_pose_w[:, _PAIR["knees"], :3]
+        return self.link_pose_w[:, PAIR["knees"], :3]
 
     @cached_property
     def foot_rot_w(self) -> Tensor:
-        return rotation(self.link_pose_w[:, _PAIR["feet"], 3:])
+        return rotation(self.link_pose_w[:, PAIR["feet"], 3:])
 
     @cached_property
     def sole_pos_w(self) -> Tensor:
         """The soles' centres, (n, 2, 3)."""
-        return self.link_pose_w[:, _PAIR["feet"], :3] + turn(self.foot_rot_w, constant(t1.SOLE, self.pos_w.device))
+        return self.link_pose_w[:, PAIR["feet"], :3] + turn(self.foot_rot_w, constant(t1.SOLE, self.pos_w.device))
 
     @cached_property
     def foot_vel_w(self) -> Tensor:
         """Linear and angular velocity of the feet, (n, 2, 6)."""
-        return self._data.body_com_vel_w.torch[:, _PAIR["feet"]]
+        return self._data.body_com_vel_w.torch[:, PAIR["feet"]]
 
     @cached_property
     def exact(self) -> Tensor:

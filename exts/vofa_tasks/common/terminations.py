@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from vofa_sim2real.core import success
+from vofa_tasks.common.decisions import on_reset_steps
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
 
+@on_reset_steps
 def time_out(env: VofaEnv) -> Tensor:
-    return (env.episode_length_buf >= env.max_episode_length) & env.may_reset
+    return env.episode_length_buf >= env.max_episode_length
 
 
+@on_reset_steps
 def fall(env: VofaEnv) -> Tensor:
-    return success.has_fallen(env.robot.pos_w[:, 2], env.robot.rot_w[:, 2, 2]) & env.may_reset
+    return success.has_fallen(env.robot.pos_w[:, 2], env.robot.rot_w[:, 2, 2])
 
 
 def diverged(env: VofaEnv) -> Tensor:

@@ -70,15 +70,18 @@ class RewardsCfg:
     track_velocity = lower(rewards.track_velocity, 4.0, widths=(0.03, 0.2))
     track_yaw_rate = lower(rewards.track_yaw_rate, 1.5, widths=(0.05, 0.4))
     track_foot_lift = lower(rewards.track_foot_lift, 2.0, lift=0.06, widths=(0.001, 0.004))
+    pushing = lower(rewards.pushing, 3.0)
     alive = lower(rewards.alive, 1.0)
-    tilt = lower(rewards.tilt, -12.0, lean=0.15)
+    tilt = lower(rewards.tilt, -14.0, lean=0.34, pushing_lean=0.48)
+    arms_giving_way = lower(rewards.arms_giving_way, -8.0, allowance=0.12)
     sway = lower(rewards.sway, -0.1)
-    height = lower(rewards.height_error, -60.0, height=0.64)
+    height = lower(rewards.height_error, -100.0, height=0.64)
     posture = lower(rewards.posture, -1.0, weights=(4.0,) + (0.0, 0.2, 1.5, 0.0, 0.0, 0.0) * 2)
     feet_too_close = lower(rewards.feet_too_close, -25.0, gap=0.145)
     knees_too_close = lower(rewards.knees_too_close, -40.0, gap=0.15)
     foot_tilt = lower(rewards.foot_tilt, -2.0)
     foot_slip = lower(rewards.foot_slip, -0.6)
+    standing = lower(rewards.standing, 1.5, after=0.3)
     restless = lower(rewards.restless, -1.5)
     off_balance = lower(rewards.off_balance, -4.0)
     leaning = lower(rewards.leaning, -2.5)
@@ -110,6 +113,7 @@ class EventsCfg(RobotEventsCfg):
         mode="reset",
         params={"position_range": (-0.05, 0.05), "velocity_range": (0.0, 0.0)},
     )
+    reflex = EventTermCfg(func=events.dull_reflex, mode="reset", params={"factor": 2.2, "after": 0.3})
     kick = EventTermCfg(
         func=events.kick,
         mode="interval",

@@ -27,9 +27,9 @@ class ControllerSpec:
     default_pose: tuple[float, ...] = both_sides((0.0, 0.0), (0.2, -1.35, 0.0, -0.5), (-0.42, 0, 0, 0.84, -0.42, 0))
     kp: tuple[float, ...] = (10.0,) * 2 + (50.0,) * 8 + (200.0,) + (200.0, 200.0, 200.0, 200.0, 50.0, 50.0) * 2
     kd: tuple[float, ...] = (0.5,) * 2 + (1.0,) * 8 + (5.0,) + (5.0, 5.0, 5.0, 5.0, 3.0, 3.0) * 2
-    push_pose: tuple[float, ...] = both_sides((0.0, 0.3), (-0.9, -1.43, 0.0, -0.5))
-    """The upper body's pose for pushing: hands about 0.62 m high, well ahead of the knees."""
-    upper_range: tuple[float, ...] = (1.0, 0.52) + (0.5, 0.08, 0.6, 0.42) * 2
+    push_pose: tuple[float, ...] = both_sides((0.0, 0.15), (-1.22, -1.43, 0.0, -0.5))
+    """The upper body's pose for pushing: hands about 0.62 m high while it walks bowed, well ahead of the knees."""
+    upper_range: tuple[float, ...] = (1.0, 0.46) + (0.45, 0.08, 0.6, 0.42) * 2
     """How far from ``push_pose`` a high-level policy may command each joint."""
     velocity_low: tuple[float, ...] = (-0.6, -0.55, -1.3)
     velocity_high: tuple[float, ...] = (1.0, 0.55, 1.3)
@@ -40,7 +40,7 @@ class ControllerSpec:
     history: tuple[int, ...] = (0, 2, 4)
     """Ages of the frames that the actors see, in steps."""
     gait_period: float = 0.56
-    swing: tuple[float, ...] = (-0.24, 0.0, 0.0, 0.46, -0.22, 0.0)
+    swing: tuple[float, ...] = (-0.24, 0.0, 0.0, 0.46, -0.15, 0.0)
     """Added to a leg's targets at the top of its swing, so that the robot steps before it has learnt anything."""
     catch_speed: float = 0.22
     """A standing robot that is thrown at this many m/s steps until it has caught itself."""
@@ -96,7 +96,7 @@ class ControllerIO(nn.Module):
         # The trunk's velocity over planted feet, from the gyro and the speeds of hips and knees.
         leg = [(0.235, 0.0), (0.0, -0.225), (0.0, 0.0), (0.135, 0.0), (0.0, 0.0), (0.0, 0.0)]
         self.drift_gain = constant([(0.0, -0.6), (0.6, 0.0), *[(0.0, 0.0)] * 38, *leg, *leg])
-        self.catch_speed = spec.catch_speed
+        self.catch_speed = zeros(1) + spec.catch_speed
         self.ages = torch.tensor(spec.history, device=device)
         self.frame_offset = constant((0, 0, 0, 0, 0, -1, *spec.default_pose, *[0] * 46))
         self.frame_scale = constant([0.8] * 3 + [4.0] * 3 + [1.0] * 10 + [3.0] * 13 + [0.15] * 23 + [0.5] * 23)

@@ -87,7 +87,7 @@ class Dagger(Learner):
         self._buffer = ReplayBuffer(max(self._settings["buffer"], len(obs)))
         self._autocast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device))
         self._weights = torch.tensor(self._settings["command_weights"], device=device)
-        self._step = self._learnt = 0
+        self._taught, self._learnt = torch.zeros(len(obs), 1, dtype=torch.bool, device=device), 0
 
     @property
     def teacher_share(self) -> float:
@@ -95,15 +95,19 @@ class Dagger(Learner):
         return last + (1.0 - last) * max(1.0 - self.progress / self._settings["teacher_until"], 0.0)
 
     def act(self, obs: TensorDict) -> Tensor:
-        if self._step % self.cfg["num_steps_per_env"] == 0:
-            self._taught = torch.rand(len(obs), 1, device=self.device) < self.teacher_share
-        label = self._teacher(obs["teacher"]).clamp(-1.0, 1.0)
         # A period that shares no factor with the camera's meets frames of every age.
-        if self._step % self._settings["sample_period"] == 0:
-            self._buffer.add(history=obs["policy"], frames=obs["depth"], command=label, truth=obs["truth"])
-        self._step += 1
+        step, period, driving = self.env.common_step_counter, self._settings["sample_period"], self.teacher_share > 0.0
+        self.env.decision_period = 1 if driving else period
+        if step % self.cfg["num_steps_per_env"] == 0:
+            self._taught = torch.rand_like(self._taught, dtype=torch.float) < self.teacher_share
         with self._autocast:
-            return torch.where(self._taught, label, self._policy(obs))
+            command = self._policy(obs)
+        if step % self.env.decision_period:
+            return command
+        label = self._teacher(obs["teacher"]).clamp(-1.0, 1.0)
+        if step % period == 0:
+            self._buffer.add(history=obs["policy"], frames=obs["depth"], command=label, truth=obs["truth"])
+        return torch.where(self._taught, label, command)
 
     def process_env_step(self, obs: TensorDict, rewards: Tensor, dones: Tensor, extras: dict[str, Any]) -> None:
         pass

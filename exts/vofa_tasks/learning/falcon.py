@@ -44,6 +44,7 @@ class Falcon(Learner):
             self.optimisers["estimator"] = torch.optim.Adam(self.estimator.parameters(), fused=True)
 
     def act(self, obs: TensorDict) -> Tensor:
+        self.env.progress = self.progress
         if self.estimator is not None:
             self._truths.append(obs["estimated"])
             obs = obs.copy().set("estimated", self.estimator(obs["policy"]))

@@ -33,14 +33,18 @@ class Teacher(Learner):
         self._cloner = torch.optim.Adam(self.agent.networks.parameters(), _CLONE_RATE)
         self._seen: list[Tensor] = []
         self._labels: list[Tensor] = []
-        self._step = 0
+        self.env.decision_period = self._hold
 
     @property
     def cloning(self) -> bool:
         return self.iteration < self._clone_iterations
 
+    @property
+    def _deciding(self) -> bool:
+        return self.env.common_step_counter % self._hold == 0
+
     def act(self, obs: TensorDict) -> Tensor:
-        if self._step % self._hold == 0:
+        if self._deciding:
             self._action = self.agent.act(obs)
             self._reward = torch.zeros(len(obs), device=self.device)
             self._done, self._timed_out = (torch.zeros_like(self._reward, dtype=torch.bool) for _ in range(2))
@@ -53,8 +57,7 @@ class Teacher(Learner):
         self._reward += rewards * ~self._done
         self._timed_out |= extras["time_outs"].to(self.device) & ~self._done
         self._done |= dones.bool()
-        self._step += 1
-        if self._step % self._hold == 0:
+        if self._deciding:
             self.agent.process_env_step(obs, self._reward, self._done, {"time_outs": self._timed_out})
 
     def compute_returns(self, obs: TensorDict) -> None:

@@ -16,12 +16,13 @@ import mujoco
 import numpy as np
 from mujoco.rollout import Rollout
 from newton import Model, ModelFlags
-from newton.solvers import SolverMuJoCo
 
 from vofa_tasks.machine import available_cores
 from vofa_tasks.physics.contacts import ContactReports
+from vofa_tasks.physics.conversions import LeanSolverMuJoCo
 
-_CONTROL = mujoco.mjtState.mjSTATE_CTRL | mujoco.mjtState.mjSTATE_QFRC_APPLIED | mujoco.mjtState.mjSTATE_XFRC_APPLIED
+_CTRL = int(mujoco.mjtState.mjSTATE_CTRL)
+_FORCES = mujoco.mjtState.mjSTATE_QFRC_APPLIED | mujoco.mjtState.mjSTATE_XFRC_APPLIED
 _JOINT_FIELDS = ("jnt_range", "jnt_solref", "jnt_solimp", "jnt_actfrcrange", "actuator_gainprm", "actuator_biasprm")
 _FIELDS = {
     ModelFlags.BODY_INERTIAL_PROPERTIES: ("body_mass", "body_ipos", "body_inertia", "body_iquat"),
@@ -34,7 +35,7 @@ _FIELDS = {
 """What each kind of change can alter in one world's model."""
 
 
-class ThreadedMuJoCoSolver(SolverMuJoCo):
+class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
     """Keeps one ``MjModel`` per world, so that every world has its own masses, shapes, frictions and gains."""
 
     def __init__(self, model: Model, threads: int | None, sensors: dict[Any, Any], settings: dict[str, Any]) -> None:
@@ -49,9 +50,8 @@ class ThreadedMuJoCoSolver(SolverMuJoCo):
         self._delay: tuple[np.ndarray, np.ndarray] | None = None
         with tempfile.TemporaryDirectory() as folder:
             mjcf = str(Path(folder, "world.xml"))
-            super().__init__(model, **{**settings, "save_to_mjcf": mjcf})
+            super().__init__(model, {**settings, "save_to_mjcf": mjcf})
             self._spec = mujoco.MjSpec.from_file(mjcf)
-        self._position_actuators = np.flatnonzero(self.mj_model.actuator_biasprm[:, 1])
         # MuJoCo would print each divergence and write MUJOCO_LOG.TXT; a termination term counts them instead.
         mujoco.set_mju_user_warning(lambda _: None)
 
@@ -106,14 +106,14 @@ class ThreadedMuJoCoSolver(SolverMuJoCo):
 
     def _controls(self, worlds: np.ndarray | slice) -> np.ndarray:
         data = self.mjw_data
-        wrenches = data.xfrc_applied.numpy().reshape(len(self.active), -1)
-        held = np.hstack([data.ctrl.numpy()[worlds], data.qfrc_applied.numpy()[worlds], wrenches[worlds]])
+        parts = [data.ctrl, data.qfrc_applied, data.xfrc_applied] if self.forced else [data.ctrl]
+        held = np.hstack([part.numpy().reshape(len(self.active), -1)[worlds] for part in parts])
         controls = np.empty((len(held), self.substeps, held.shape[1]))
         controls[:] = held[:, None]
         if self._delay is not None:
             previous, lag = (values[worlds] for values in self._delay)
             late = np.arange(self.substeps)[:, None] < lag[:, None, None]
-            columns = self._position_actuators
+            columns = self.position_actuators
             controls[:, :, columns] = np.where(late, previous[:, None], held[:, None, columns])
             self._delay = None
         return controls
@@ -140,7 +140,7 @@ class ThreadedMuJoCoSolver(SolverMuJoCo):
             self._data[: max(self._rollout.nthread, 1)],
             start,
             controls,
-            control_spec=_CONTROL,
+            control_spec=_CTRL | _FORCES * self.forced,
             skip_checks=True,
             nstep=self.substeps,
             state=states,

@@ -5,6 +5,13 @@ name: hard to slide
 box: {mass: [5, 8], friction: [0.8, 1.0]}
 sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
 ---
+name: off centre
+box: {centre_of_mass: [[-0.2, 0.2], [0.1, 0.3], [-0.1, 0.05]]}
+sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
+---
+name: off centre and hard to slide
+box: {mass: [3, 8], friction: [0.7, 1.0], centre_of_mass: [[-0.1, 0.1], [0.15, 0.3], 0]}
+---
 name: disturbed
 box:
   friction: [0.1, 1.0]

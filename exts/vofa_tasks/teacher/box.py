@@ -62,10 +62,18 @@ class BoxState:
         cos, sin = relative_angle(self.pose_w[:, :2] - self._robot.pos_w[:, :2], self.to_goal_w).unbind(1)
         return torch.atan2(sin, cos)
 
+    def forget_goal(self) -> None:
+        for name in ("to_goal_w", "goal_distance", "detour"):
+            vars(self).pop(name, None)
+
     def gap(self, points_w: Tensor) -> Tensor:
         """Distance from the box's footprint to each of ``points_w``, (n, k, 2 or 3), negative inside it."""
         offsets = points_w[..., :2] - self.pose_w[:, None, :2]
         return rectangle_gap(offsets, self.axis_w.unsqueeze(1), self.size[:, None, :2] / 2)
+
+    @cached_property
+    def hand_gap(self) -> Tensor:
+        return self.gap(self._robot.hand_pos_w)
 
     @cached_property
     def leg_gap(self) -> Tensor:

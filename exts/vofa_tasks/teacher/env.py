@@ -50,4 +50,4 @@ class PushEnv(VofaEnv):
         return self.command_manager.get_term("goal")
 
     def goal_moved(self) -> None:
-        self._box = None
+        self.box.forget_goal()

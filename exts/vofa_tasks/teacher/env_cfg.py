@@ -100,6 +100,7 @@ class RewardsCfg:
     body_contact = term(rewards.body_contact, -6.0)
     pressing_down = term(rewards.pressing_down, -0.03)
     ramming = term(rewards.ramming, -3.0, speed=0.6, within=0.15)
+    hands_near_top = term(rewards.hands_near_top, -0.6, margin=0.07, within=0.15)
     legs_near_box = term(rewards.legs_near_box, -2.0, margin=0.08)
     near_obstacle = term(rewards.near_obstacle, -1.0, margin=0.2)
 
@@ -133,7 +134,7 @@ class TeacherEnvCfg(VofaEnvCfg):
     pool_size: int = 16384
     """Episodes drawn at start-up, from which resets choose."""
     episode_length_s: float = success.TIME_PER_GOAL
-    reset_interval: int = 10
+    reset_interval: int = 20
     scene: PushSceneCfg = PushSceneCfg()
     actions: ActionsCfg = ActionsCfg()
     commands: CommandsCfg = CommandsCfg()

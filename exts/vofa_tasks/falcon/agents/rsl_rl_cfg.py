@@ -7,7 +7,7 @@ from vofa_tasks.common.config import configclass
 @configclass
 class FalconAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.falcon:Falcon"
-    iterations: int = 2700
+    iterations: int = 3000
     """The length of the recipe, over which its schedules run."""
     estimator: tuple[int, ...] = (128, 64)
     """Hidden sizes of the network that learns the task's ``estimated`` observations, if it has any."""

@@ -29,6 +29,13 @@ class DrawnCommand(CommandTerm):
     def command(self) -> torch.Tensor:
         return self.value
 
+    def compute(self, dt: float) -> None:
+        """Like a reset, a draw costs about as much for one environment as for many, so it waits for the same steps."""
+        if self._env.may_reset:
+            super().compute(dt * self._env.cfg.reset_interval)
+        else:
+            self._update_command()
+
     def draw(self, count: int) -> torch.Tensor:
         raise NotImplementedError
 

@@ -10,6 +10,16 @@ if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
 
+def dull_reflex(env: VofaEnv, env_ids: torch.Tensor | slice, factor: float, after: float) -> None:
+    """Raise the speed at which a standing robot steps, by up to ``factor``, from ``after`` of the recipe on.
+
+    Exploration noise alone would set it stepping, and it would never practise standing.
+    """
+    if env.progress >= after:
+        speeds = env.drive.io.catch_speed
+        speeds[env_ids] = env.controller_spec.catch_speed * torch.empty_like(speeds[env_ids]).uniform_(1.0, factor)
+
+
 def kick(env: VofaEnv, env_ids: None, share: float, speed: float, standing_speed: float) -> None:
     """Add a random horizontal velocity, of up to ``speed`` m/s along each axis, to a share of the robots."""
     robot = env.scene["robot"]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import torch
+import warp as wp
 from isaaclab.managers import CommandTermCfg, CurriculumTermCfg, ManagerTermBase
 from isaaclab.utils import configclass
 
 from vofa_sim2real.core import t1
-from vofa_tasks.common.robot import HANDS, constant, rotation, turn
+from vofa_tasks.common.robot import HANDS, PAIR, constant, rotation, turn
 from vofa_tasks.falcon.mdp.commands import DrawnCommand
 
 if TYPE_CHECKING:
@@ -35,11 +36,14 @@ def arm_load(link_pose_w: torch.Tensor, tips_w: torch.Tensor, forces_w: torch.Te
 
 def apply_to_hands(env: VofaEnv, forces_w: torch.Tensor, points: torch.Tensor) -> None:
     """Push on each hand at a point of its link; both are (n, 2, 3). Isaac Lab counts from the centre of mass."""
-    env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(
-        forces=turn(env.robot.hand_rot_w.mT, forces_w),
-        positions=points - constant(tuple(t1.LINKS[hand].com for hand in HANDS), env.device),
-        body_ids=constant(tuple(HANDS), env.device).int(),
-    )
+    composer = env.scene["robot"].permanent_wrench_composer
+    if not composer.active:
+        composer.set_forces_and_torques_index(forces=forces_w.new_zeros(env.num_envs, len(t1.LINKS), 3))
+    # Setting them by that call would clear seven buffers of every link first.
+    forces = turn(env.robot.hand_rot_w.mT, forces_w)
+    levers = points - constant(tuple(t1.LINKS[hand].com for hand in HANDS), env.device)
+    wp.to_torch(composer.local_force_b)[:, PAIR["hands"]] = forces
+    wp.to_torch(composer.local_torque_b)[:, PAIR["hands"]] = torch.linalg.cross(levers, forces)
 
 
 class HandForceCommand(DrawnCommand):
@@ -59,6 +63,7 @@ class HandForceCommand(DrawnCommand):
         self.force_h = torch.zeros(self.num_envs, 2, 3, device=self.device)
         self.push = torch.zeros(self.num_envs, device=self.device)
         """The backward force on both hands together, in newtons."""
+        self._wanted = torch.zeros_like(self.force_h)
         self._tips = constant(t1.HAND_TIPS, self.device).repeat(self.num_envs, 1, 1)
 
     @property
@@ -94,19 +99,24 @@ class HandForceCommand(DrawnCommand):
         agile = (from_pushing / constant((0.7, 0.6, 1.3), self.device)).square().amax(1).clamp(max=1.0)
         return 1.0 - agile * torch.where(self.resisting, 0.65, 0.3)
 
+    def _bearable(self) -> torch.Tensor:
+        robot, wanted = self._env.robot, self.value[:, :6].view(-1, 2, 3) * self.level
+        if not self.cfg.eased:
+            return wanted
+        wanted = wanted * self._ease().view(-1, 1, 1)
+        load = arm_load(robot.link_pose_w, robot.hand_pos_w, turn(robot.heading_w.unsqueeze(1), wanted))
+        return wanted / (load / self.cfg.effort_share).clamp(min=1.0)
+
     def _update_command(self) -> None:
-        robot, dt = self._env.robot, self._env.step_dt
-        wanted = self.value[:, :6].view(-1, 2, 3) * self.level
-        if self.cfg.eased:
-            wanted = wanted * self._ease().view(-1, 1, 1)
-            load = arm_load(robot.link_pose_w, robot.hand_pos_w, wanted @ robot.heading_w.mT)
-            wanted = wanted / (load / self.cfg.effort_share).clamp(min=1.0)
+        if self._env.may_reset:
+            self._wanted = self._bearable()
+        robot, dt, wanted = self._env.robot, self._env.step_dt, self._wanted
         built_up = self.push + robot.lin_vel_h[:, 0] * (self.cfg.stiffness * dt)
         share = (built_up / -wanted[..., 0].sum(1).clamp(max=-1e-3)).clamp(0.0, 1.0)
         steady = self.force_h.lerp(wanted, (dt / self.value[:, 6]).view(-1, 1, 1))
         self.force_h = torch.where(self.resisting.view(-1, 1, 1), wanted * share.view(-1, 1, 1), steady)
         self.push = -self.force_h[..., 0].sum(1)
-        apply_to_hands(self._env, self.force_h @ robot.heading_w.mT, self._tips)
+        apply_to_hands(self._env, turn(robot.heading_w.unsqueeze(1), self.force_h), self._tips)
 
 
 @configclass
@@ -115,10 +125,10 @@ class HandForceCommandCfg(CommandTermCfg):
     resampling_time_range: tuple[float, float] = (1.5, 7.0)
     level: float = 0.15
     """Where the curriculum starts."""
-    resistance: float = 165.0
+    resistance: float = 160.0
     """The largest resisting force on both hands together, in newtons."""
     resist_share: float = 0.42
-    stiffness: float = 2000.0
+    stiffness: float = 2500.0
     """How fast a resisting force builds up, in newtons for each metre that the trunk moves forward."""
     push: float = 105.0
     """The largest steady backward force on both hands together, in newtons."""
@@ -129,7 +139,7 @@ class HandForceCommandCfg(CommandTermCfg):
     load_share: float = 0.08
     eased: bool = True
     """Whether a force is cut to suit the commanded motion and the arms' motors. Evaluation applies it whole."""
-    effort_share: float = 0.95
+    effort_share: float = 0.88
     """How much of an arm motor's effort a force may take."""
     smoothing: tuple[float, float] = (0.03, 0.5)
     """A steady force's time constant, in seconds."""

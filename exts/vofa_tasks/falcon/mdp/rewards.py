@@ -44,15 +44,30 @@ def track_foot_lift(env: VofaEnv, lift: float, widths: tuple[float, ...]) -> Ten
     return _closeness((env.robot.sole_pos_w[..., 2] - lift * env.drive.io.lift).square().sum(1), widths)
 
 
+def pushing(env: VofaEnv) -> Tensor:
+    """Hundreds of newtons of push when asked forward. A stalled robot gains no speed until it pushes hard enough."""
+    asked = (env.drive.io.velocity[:, 0] / 0.25).clamp(0.0, 1.0)
+    return asked * env.command_manager.get_term("hand_force").push / 100.0
+
+
 def alive(env: VofaEnv) -> Tensor:
     return torch.ones(env.num_envs, device=env.device)
 
 
-def tilt(env: VofaEnv, lean: float) -> Tensor:
-    """Roll, and pitch away from a forward lean that keeps the hands ahead of the knees. Pushing may lean further."""
-    gravity = env.robot.gravity_b
-    pitch = gravity[:, 0] - lean * env.drive.io.stride[:, 0]
-    return gravity[:, 1].square() + pitch.square() * (1.0 - 0.6 * _push(env))
+def tilt(env: VofaEnv, lean: float, pushing_lean: float) -> Tensor:
+    """Roll, and pitch away from a bow: none at rest, a sine of ``lean`` when walking, ``pushing_lean`` at 100 N.
+
+    The bow brings the shoulders down towards the hands. Their motors are what limits a push, and it shortens the lever.
+    """
+    gravity, push = env.robot.gravity_b, _push(env)
+    bow = lean * torch.maximum(env.drive.io.stride[:, 0], push) + (pushing_lean - lean) * push
+    return gravity[:, 1].square() + (gravity[:, 0] - bow).square()
+
+
+def arms_giving_way(env: VofaEnv, allowance: float) -> Tensor:
+    """The arms' largest error beyond ``allowance`` radians: the legs must not push harder than the arms can bear."""
+    error = (env.robot.joint_pos[:, 2:10] - env.drive.io.upper[:, 2:]).abs().amax(1)
+    return (error - allowance).clamp(0.0, 0.5) * _push(env)
 
 
 def sway(env: VofaEnv) -> Tensor:
@@ -62,7 +77,7 @@ def sway(env: VofaEnv) -> Tensor:
 
 
 def height_error(env: VofaEnv, height: float) -> Tensor:
-    return (env.robot.pos_w[:, 2] - height + 0.02 * _push(env)).square()
+    return (env.robot.pos_w[:, 2] - height + 0.025 * _push(env)).square()
 
 
 def posture(env: VofaEnv, weights: tuple[float, ...]) -> Tensor:
@@ -94,6 +109,11 @@ def foot_slip(env: VofaEnv) -> Tensor:
     nearness = (1.0 - env.robot.sole_pos_w[..., 2] / 0.02).clamp(0.0, 1.0)
     speed = env.robot.foot_vel_w.square() @ constant((1.0, 1.0, 1.0, 0.0, 0.0, 0.05), env.device)
     return (speed * nearness).sum(1)
+
+
+def standing(env: VofaEnv, after: float) -> Tensor:
+    """Not stepping. It counts from ``after`` of the recipe on, when the robot has learnt to walk."""
+    return (env.drive.io.stride[:, 0] == 0.0) * float(env.progress >= after)
 
 
 def restless(env: VofaEnv) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from isaaclab.managers import ManagerTermBase, ObservationTermCfg
 from torch import Tensor
 
+from vofa_tasks.common.decisions import once_per_decision
 from vofa_tasks.learning import depth
 from vofa_tasks.student.camera import HeadCamera
 from vofa_tasks.teacher.mdp.observations import box_shape
@@ -75,6 +76,7 @@ class Depth(ManagerTermBase):
         return torch.where(lost[:, None, None], env.io.frames[:, -1], image)
 
 
+@once_per_decision
 def truth(env: StudentEnv) -> Tensor:
     """The box's position and shape, then the trunk's planar velocity, (n, 10)."""
     velocity = env.robot.to_heading(env.scene["robot"].data.root_link_vel_w.torch[:, :2])

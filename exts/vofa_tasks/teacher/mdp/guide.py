@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from vofa_tasks.common.decisions import once_per_decision
+
 if TYPE_CHECKING:
     from vofa_tasks.teacher.env import PushEnv
 
 
+@once_per_decision
 def guide(env: PushEnv) -> Tensor:
     """Circle the box until it lies towards the goal, then walk into it. Returns the 13 commands, in ±1."""
     box, scale = env.box, env.drive.scale
@@ -34,6 +37,6 @@ def guide(env: PushEnv) -> Tensor:
     command = scale.centre.repeat(env.num_envs, 1)
     command[:, :3] = torch.cat([velocity, yaw_rate.unsqueeze(1)], 1) * moving.unsqueeze(1)
     command[:, 3] = bearing
-    command[:, 4] = torch.atan2(1.05 - 0.8 * box.size[:, 2], reach - 0.1) - 0.15
+    command[:, 4] = torch.atan2(1.0 - 0.8 * box.size[:, 2], reach - 0.15) - env.robot.gravity_b[:, 0] * ahead[:, 0]
     command[:, 5::4] += (0.1 + 1.5 * (0.7 - box.size[:, 2:])).clamp(min=0.1)
     return scale.inverse(command)

@@ -13,6 +13,7 @@ from isaaclab.managers import ManagerTermBase, ObservationTermCfg
 from torch import Tensor
 
 from vofa_sim2real.core import success, t1
+from vofa_tasks.common.decisions import once_per_decision
 from vofa_tasks.common.robot import constant, turn
 from vofa_tasks.learning import mirror
 from vofa_tasks.learning.command import COMMAND_MIRROR, GEOMETRY_MIRROR, push_geometry
@@ -33,11 +34,13 @@ def mirrored(*parts: mirror.Mirror) -> Callable[[Any], Any]:
 
 
 @mirrored(GEOMETRY_MIRROR)
+@once_per_decision
 def geometry(env: PushEnv) -> Tensor:
     return push_geometry(env.box.pos_h, env.goal.command)
 
 
 @mirrored(PLANAR, PLANAR, SAME, SAME)
+@once_per_decision
 def box_shape(env: PushEnv) -> Tensor:
     """The box's yaw and size, in a form that is the same for boxes that look the same."""
     axis, size = torch.view_as_complex(env.robot.to_heading(env.box.axis_w)), env.box.size
@@ -48,16 +51,18 @@ def box_shape(env: PushEnv) -> Tensor:
 
 
 @mirrored(SAME, pair(SAME), pair(SAME), PLANAR)
+@once_per_decision
 def box_surface(env: PushEnv) -> Tensor:
     """How far the trunk and each hand are from the box's side, each hand's height against its top, and its tilt."""
     robot, box = env.robot, env.box
     trunk = box.gap(robot.pos_w.unsqueeze(1)).clamp(max=1.2) * 4.0 - 2.5
-    hands = box.gap(robot.hand_pos_w).clamp(-0.1, 0.4) * 5.0 - 1.0
+    hands = box.hand_gap.clamp(-0.1, 0.4) * 5.0 - 1.0
     above = (robot.hand_pos_w[..., 2] - box.size[:, 2:]).clamp(min=-0.2) * 10.0 + 1.0
     return torch.cat([trunk, hands, above, robot.to_heading(box.rot_w[:, :2, 2]) * 6.0], 1)
 
 
 @mirrored(TWIST, PLANAR)
+@once_per_decision
 def motion(env: PushEnv) -> Tensor:
     """The controller's smoothed velocity command, and the trunk's lean."""
     return torch.cat([env.drive.io.velocity * 1.5, env.robot.gravity_b[:, :2] * 5.0], 1)
@@ -89,6 +94,7 @@ def last_command(env: PushEnv) -> Tensor:
 
 
 @mirrored(SAME, SAME, PLANAR, PLANAR, FLIPPED, TWIST, *[SAME] * 7)
+@once_per_decision
 def hidden_state(env: PushEnv) -> Tensor:
     """Mass, friction, centre of mass, velocities, contact, gaps, and progress through the episode."""
     robot, box, episodes, goal = env.robot, env.box, env.episodes, env.goal

@@ -13,6 +13,7 @@ from isaaclab.managers import ManagerTermBase, RewardTermCfg
 from torch import Tensor
 
 from vofa_sim2real.core import success
+from vofa_tasks.common.decisions import sampled
 from vofa_tasks.common.robot import HEAD, rotation
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def _alignment(env: PushEnv) -> Tensor:
     return 1.0 - env.box.detour.abs() / math.pi
 
 
+@sampled
 def reach(env: PushEnv, width: float) -> Tensor:
     """Hands near the box, unless the robot is close to it on the wrong side."""
     squared = (env.robot.hand_pos_w[..., :2] - env.box.pose_w[:, None, :2]).square().sum(-1)
@@ -39,6 +41,7 @@ def reach(env: PushEnv, width: float) -> Tensor:
     return reach_score(squared, width) * (arrived | (env.box.pos_h.norm(dim=1) > 1.15) | (_alignment(env) >= 0.8))
 
 
+@sampled
 def push(env: PushEnv, width: float) -> Tensor:
     """The box near the goal, and 2 inside it."""
     distance = env.box.goal_distance
@@ -54,11 +57,13 @@ def view_angle(env: PushEnv, height_share: float = 0.5) -> Tensor:
     return ((sight * axes[..., 0]).sum(1) / sight.norm(dim=1)).clamp(-1.0, 1.0).acos()
 
 
+@sampled
 def look(env: PushEnv, width: float, height_share: float) -> Tensor:
     angle = view_angle(env, height_share)
     return (-angle.square() / width).exp() * ((angle < 1.05) & (env.box.pos_h.norm(dim=1) < _FAR))
 
 
+@sampled
 def align(env: PushEnv, width: float) -> Tensor:
     """The box between the robot and the goal."""
     return (-(1.0 - _alignment(env)).square() / width).exp() * (env.box.pos_h.norm(dim=1) < _FAR)
@@ -68,10 +73,12 @@ def command_change(env: PushEnv) -> Tensor:
     return env.drive.change.square().sum(1)
 
 
+@sampled
 def box_tilt(env: PushEnv, allowance: float) -> Tensor:
     return (env.box.rot_w[:, 2, 2].clamp(max=1.0).acos() - allowance).clamp(min=0.0).square()
 
 
+@sampled
 def upper_action(env: PushEnv, first: int) -> Tensor:
     """Squared offsets from the pushing pose, from upper-body joint ``first`` on: 0 with the head, 2 without."""
     return env.drive.raw_actions[:, 3 + first :].square().sum(1)
@@ -118,15 +125,26 @@ def pressing_down(env: PushEnv) -> Tensor:
     return (-env.box.force_h[:, 2]).clamp(0.0, 100.0)
 
 
+@sampled
 def ramming(env: PushEnv, speed: float, within: float) -> Tensor:
     """Commanded speed beyond what the controller can keep up under load, with a hand ``within`` metres of the box."""
-    near = env.box.gap(env.robot.hand_pos_w).amin(1) < within
+    near = env.box.hand_gap.amin(1) < within
     return (env.drive.io.velocity[:, 0] - speed).clamp(min=0.0) * near
 
 
+@sampled
+def hands_near_top(env: PushEnv, margin: float, within: float) -> Tensor:
+    """Hands within ``within`` metres of the box and ``margin`` of its top, over which a hard push would slip."""
+    hands = env.robot.hand_pos_w
+    height = (1.0 + (hands[..., 2] - env.box.size[:, 2:]) / margin).clamp(0.0, 2.0)
+    return (height * (env.box.hand_gap < within)).mean(1)
+
+
+@sampled
 def legs_near_box(env: PushEnv, margin: float) -> Tensor:
     return (1.0 - env.box.leg_gap / margin).clamp(0.0, 1.0)
 
 
+@sampled
 def near_obstacle(env: PushEnv, margin: float) -> Tensor:
     return (1.0 - env.box.obstacle_gap / margin).clamp(0.0, 1.0)
