@@ -71,6 +71,7 @@ class RewardsCfg:
     track_yaw_rate = lower(rewards.track_yaw_rate, 1.5, widths=(0.05, 0.4))
     track_foot_lift = lower(rewards.track_foot_lift, 2.0, lift=0.06, widths=(0.001, 0.004))
     pushing = lower(rewards.pushing, 3.0)
+    pushing_hard = lower(rewards.pushing, 12.0, above=75.0, after=0.6)
     alive = lower(rewards.alive, 1.0)
     tilt = lower(rewards.tilt, -14.0, lean=0.34, pushing_lean=0.48)
     arms_giving_way = lower(rewards.arms_giving_way, -8.0, allowance=0.12)

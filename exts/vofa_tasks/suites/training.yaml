@@ -2,7 +2,7 @@
 name: plain
 ---
 name: hard to slide
-box: {mass: [5, 8], friction: [0.8, 1.0]}
+box: {mass: [6, 8], friction: [0.85, 1.0]}
 sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
 ---
 name: off centre

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import torch
@@ -44,10 +45,13 @@ def track_foot_lift(env: VofaEnv, lift: float, widths: tuple[float, ...]) -> Ten
     return _closeness((env.robot.sole_pos_w[..., 2] - lift * env.drive.io.lift).square().sum(1), widths)
 
 
-def pushing(env: VofaEnv) -> Tensor:
-    """Hundreds of newtons of push when asked forward. A stalled robot gains no speed until it pushes hard enough."""
-    asked = (env.drive.io.velocity[:, 0] / 0.25).clamp(0.0, 1.0)
-    return asked * env.command_manager.get_term("hand_force").push / 100.0
+def pushing(env: VofaEnv, above: float = -math.inf, after: float = 0.0) -> Tensor:
+    """Hundreds of newtons of push when asked forward. A stalled robot gains no speed until it pushes hard enough.
+
+    With ``above`` and ``after``, only what exceeds that many newtons counts, from that share of the recipe on.
+    """
+    asked = (env.drive.io.velocity[:, 0] / 0.25).clamp(0.0, 1.0) * float(env.progress >= after)
+    return asked * (env.command_manager.get_term("hand_force").push.clamp(min=above) - max(above, 0.0)) / 100.0
 
 
 def alive(env: VofaEnv) -> Tensor:
