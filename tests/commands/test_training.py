@@ -51,6 +51,30 @@ def test_ctrl_c_through_the_launcher_saves_and_the_run_resumes(root, tmp_path, m
     assert {"Curriculum/force_level", "Episode_Termination/fall", "Episode_Reward/track_velocity"} <= set(logged)
 
 
+def test_the_controller_ends_on_the_mean_of_its_last_phase_even_across_a_resume(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("vofa_tasks.learning.falcon._SNAPSHOT_PERIOD", 2)
+    task = [
+        "--task",
+        "VOFA-FALCON-v0",
+        "--num_envs",
+        "4",
+        "agent.algorithm.iterations=8",
+        "agent.algorithm.last_phase=1",
+    ]
+    assert train.main([*task, "--max_iterations", "7", "env.controller.gait_period=0.6"]) == 0
+    path = tmp_path / printed_checkpoint(capsys.readouterr().out)
+    stopped = checkpoints.load(path)
+    first, _ = stopped["training"]["snapshots"]
+    first["estimator.0.bias"] += 3.0
+    checkpoints.save(stopped, path)
+    assert train.main([*task, "--checkpoint", "latest", "--run_name", "rest"]) == 0
+    ended = checkpoints.load(printed_checkpoint(capsys.readouterr().out))
+    before, after = (each["policy"]["estimator"]["weights"]["0.bias"] for each in (stopped, ended))
+    assert torch.allclose(after, before + 1.0, atol=0.05)
+    assert ended["training"]["snapshots"] == [] and ended["record"]["controller"]["gait_period"] == 0.6
+
+
 def test_the_pipeline_trains_every_stage_says_what_fell_short_and_continues(tmp_path, capsys):
     command = ["pipeline", "--out", str(tmp_path), "--budget", "0.008", "--num_envs", "8", "--episodes", "1"]
     assert cli.main(command) == 1

@@ -22,7 +22,7 @@ def test_the_shipped_stages_were_trained_on_one_another():
 
 def test_a_controller_of_release_0_1_keeps_its_own_poses_and_is_not_made_to_step():
     controller = checkpoints.load("controller")
-    del controller["record"]["controller"]["catch_speed"]
+    del controller["record"]["controller"]["catch_speed"], controller["record"]["controller"]["catch_jolt"]
     controller["record"]["controller"]["push_pose"] = (0.25,) * 10
     io = ControllerIO(networks.controller_spec(controller), 1)
     for _ in range(20):

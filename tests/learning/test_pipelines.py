@@ -76,6 +76,16 @@ def test_a_standing_robot_steps_when_it_is_thrown_but_not_when_it_only_bows(pitc
     assert strides[-1] == 0.0
 
 
+@pytest.mark.parametrize(("steps_to_unload", "catches"), [(10, True), (300, False)])
+def test_a_standing_robot_steps_when_the_load_on_its_arms_goes_at_a_stroke(steps_to_unload, catches):
+    io, sensed, strides = ControllerIO(SPEC, 1), torch.zeros(1, 52), []
+    for load in torch.cat([torch.linspace(0.0, -0.7, 300), torch.linspace(-0.7, 0.0, steps_to_unload)]):
+        io.observe(sensed, torch.zeros(1, 3), io.push_pose[None], YES)
+        io.targets(torch.zeros(1, 23).index_fill(1, torch.tensor([2, 6]), load), sensed)
+        strides.append(io.stride.item())
+    assert max(strides[:300]) == 0.0 and (max(strides) > 0.0) == catches
+
+
 @quick
 @seeded
 def test_a_reset_robot_cannot_be_told_from_a_new_one_and_its_neighbour_is_untouched(_):

@@ -13,7 +13,7 @@ from isaaclab_tasks.utils import preset
 from vofa_tasks.common import terminations
 from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, RobotTerminationsCfg, SceneCfg, VofaEnvCfg
-from vofa_tasks.falcon.mdp import actions, commands, events, forces, observations, rewards
+from vofa_tasks.falcon.mdp import actions, commands, events, forces, observations, phases, rewards
 from vofa_tasks.learning.controller import ControllerSpec
 
 UPPER, LOWER = (0, 10), (10, 23)
@@ -67,11 +67,13 @@ class ObservationsCfg:
 
 @configclass
 class RewardsCfg:
+    """The weights at the start. ``CurriculumCfg`` changes some of them later."""
+
     track_velocity = lower(rewards.track_velocity, 4.0, widths=(0.03, 0.2))
     track_yaw_rate = lower(rewards.track_yaw_rate, 1.5, widths=(0.05, 0.4))
     track_foot_lift = lower(rewards.track_foot_lift, 2.0, lift=0.06, widths=(0.001, 0.004))
     pushing = lower(rewards.pushing, 3.0)
-    pushing_hard = lower(rewards.pushing, 12.0, above=75.0, after=0.6)
+    pushing_hard = lower(rewards.pushing, 0.0, above=75.0)
     alive = lower(rewards.alive, 1.0)
     tilt = lower(rewards.tilt, -14.0, lean=0.34, pushing_lean=0.48)
     arms_giving_way = lower(rewards.arms_giving_way, -8.0, allowance=0.12)
@@ -82,7 +84,7 @@ class RewardsCfg:
     knees_too_close = lower(rewards.knees_too_close, -40.0, gap=0.15)
     foot_tilt = lower(rewards.foot_tilt, -2.0)
     foot_slip = lower(rewards.foot_slip, -0.6)
-    standing = lower(rewards.standing, 1.5, after=0.3)
+    standing = lower(rewards.standing, 0.0)
     restless = lower(rewards.restless, -1.5)
     off_balance = lower(rewards.off_balance, -4.0)
     leaning = lower(rewards.leaning, -2.5)
@@ -133,6 +135,16 @@ class TerminationsCfg(RobotTerminationsCfg):
 class CurriculumCfg:
     force_level = preset(
         default=CurriculumTermCfg(func=forces.ForceLevel, params={"rise": 0.12, "drop": 0.08}), no_force=None
+    )
+    stand = CurriculumTermCfg(func=phases.begin_phase, params={"after": 0.3, "weights": {"standing": 1.5}})
+    push_hard = CurriculumTermCfg(func=phases.begin_phase, params={"after": 0.6, "weights": {"pushing_hard": 12.0}})
+    stand_under_load = CurriculumTermCfg(
+        func=phases.begin_phase,
+        params={
+            "after": 1.0,
+            "weights": {"off_balance": -12.0, "leaning": -0.6, "standing": 2.5},
+            "commands": {"velocity": {"stand_share": 0.25}, "hand_force": {"resist_share": 0.3, "push_share": 0.45}},
+        },
     )
 
 

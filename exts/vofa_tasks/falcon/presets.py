@@ -37,6 +37,6 @@ class AgentPresets(PresetCfg):
     paper: FalconRunnerCfg = FalconRunnerCfg(
         max_iterations=10_000,
         algorithm=FalconAlgorithmCfg(
-            iterations=10_000, lower=replace(_PPO, init_std=0.8), upper=replace(_PPO, init_std=0.6)
+            iterations=10_000, last_phase=0.0, lower=replace(_PPO, init_std=0.8), upper=replace(_PPO, init_std=0.6)
         ),
     )

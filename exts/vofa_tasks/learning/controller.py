@@ -44,6 +44,8 @@ class ControllerSpec:
     """Added to a leg's targets at the top of its swing, so that the robot steps before it has learnt anything."""
     catch_speed: float = 0.22
     """A standing robot that is thrown at this many m/s steps until it has caught itself."""
+    catch_jolt: float = 0.25
+    """So does one whose shoulders' action changes by this much at a stroke, as about 30 N coming or going makes it."""
     action_scale: float = 0.25
     published: bool = False
     """Take FALCON's own inputs (``PublishedIO``) in place of the smoothed and clocked ones."""
@@ -97,6 +99,7 @@ class ControllerIO(nn.Module):
         leg = [(0.235, 0.0), (0.0, -0.225), (0.0, 0.0), (0.135, 0.0), (0.0, 0.0), (0.0, 0.0)]
         self.drift_gain = constant([(0.0, -0.6), (0.6, 0.0), *[(0.0, 0.0)] * 38, *leg, *leg])
         self.catch_speed = zeros(1) + spec.catch_speed
+        self.catch_jolt, self.load_rates = spec.catch_jolt, constant((0.4, 0.04))
         self.ages = torch.tensor(spec.history, device=device)
         self.frame_offset = constant((0, 0, 0, 0, 0, -1, *spec.default_pose, *[0] * 46))
         self.frame_scale = constant([0.8] * 3 + [4.0] * 3 + [1.0] * 10 + [3.0] * 13 + [0.15] * 23 + [0.5] * 23)
@@ -105,7 +108,7 @@ class ControllerIO(nn.Module):
         self.frames = zeros(max(spec.history) + 1, len(FRAME_MIRROR))
         self.action, self.velocity, self.upper = zeros(t1.NUM_JOINTS), zeros(3), zeros(t1.NUM_UPPER)
         self.phase, self.walking, self.stride, self.lift = zeros(1), zeros(1), zeros(1), zeros(2)
-        self.drift, self.catching = zeros(2), ~self.fresh
+        self.drift, self.load, self.catching = zeros(2), zeros(2), ~self.fresh
 
     @torch.jit.export
     def reset(self, mask: Tensor) -> None:
@@ -116,6 +119,7 @@ class ControllerIO(nn.Module):
         self.phase = self.phase.masked_fill(mask, 0.0)
         self.walking = self.walking.masked_fill(mask, 0.0)
         self.drift, self.catching = self.drift.masked_fill(mask, 0.0), self.catching & ~mask
+        self.load = self.load.masked_fill(mask, 0.0)
 
     @torch.jit.export
     def observe(self, sensed: Tensor, velocity: Tensor, upper: Tensor, stand: Tensor) -> Tensor:
@@ -149,7 +153,10 @@ class ControllerIO(nn.Module):
         """Starting takes 0.3 s, or 0.1 s when thrown. Stopping takes 0.6 s of full strides and 0.6 s of shrinking."""
         self.drift = self.drift.lerp(sensed @ self.drift_gain, 0.3)
         thrown = (self.drift.norm(p=2, dim=1, keepdim=True) > self.catch_speed) & (self.walking < 0.4)
-        self.catching = (self.catching | thrown) & stand & (self.walking < 2.0)
+        # The arms feel a box go a tenth of a second before the trunk shows it. Its load is followed quickly and slowly.
+        self.load = self.load.lerp(self.action[:, 2:10:4].mean(1, keepdim=True), self.load_rates)
+        jolted = (self.load.diff().abs() > self.catch_jolt) & (self.walking == 0.0)
+        self.catching = (self.catching | thrown | jolted) & stand & (self.walking < 2.0)
         rate = torch.where(stand, -self.dt / 0.6, self.dt / 0.3).masked_fill(self.catching, self.dt / 0.1)
         self.walking = (self.walking + rate).clamp(0.0, 2.0)
         self.stride = self.walking.clamp(max=1.0)

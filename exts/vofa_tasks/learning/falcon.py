@@ -10,12 +10,14 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from vofa_tasks.learning import mirror
+from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.controller import Actors
 from vofa_tasks.learning.learner import Learner
 from vofa_tasks.learning.playable import Playable
 from vofa_tasks.learning.ppo import Agent
 
 _ESTIMATOR_RATE, _ESTIMATOR_BATCHES = 1.5e-3, 12
+_SNAPSHOT_PERIOD = 100
 
 
 class Falcon(Learner):
@@ -37,14 +39,25 @@ class Falcon(Learner):
         for name in ("lower", "upper"):
             self.modules[name], self.optimisers[name] = self.agents[name].networks, self.agents[name].optimizer
         self._truths: list[Tensor] = []
+        self._snapshots: list[dict[str, Tensor]] = []
         self.estimator = None
         if "estimated" in obs:
             sizes = (obs["policy"].shape[1], obs["estimated"].shape[1], settings["estimator"])
             self.estimator = self.modules["estimator"] = MLP(*sizes, "gelu").to(device)
             self.optimisers["estimator"] = torch.optim.Adam(self.estimator.parameters(), fused=True)
 
+    @property
+    def _advance(self) -> float:
+        return super().progress * (1.0 + self.cfg["algorithm"]["last_phase"])
+
+    @property
+    def progress(self) -> float:
+        """The schedules run to their end, and then through their second half again for the last phase."""
+        beyond = self._advance - 1.0
+        return self._advance if beyond <= 0.0 else 0.5 + 0.5 * beyond / self.cfg["algorithm"]["last_phase"]
+
     def act(self, obs: TensorDict) -> Tensor:
-        self.env.progress = self.progress
+        self.env.progress = self._advance
         if self.estimator is not None:
             self._truths.append(obs["estimated"])
             obs = obs.copy().set("estimated", self.estimator(obs["policy"]))
@@ -63,6 +76,28 @@ class Falcon(Learner):
         for name, agent in self.agents.items():
             losses |= {f"{name}_{kind}": loss for kind, loss in agent.learn(self.progress).items()}
         return losses
+
+    def update(self) -> dict[str, float]:
+        """The recipe ends on the mean of its last phase, since how far the robot leans wanders with every update."""
+        losses, last = super().update(), self.cfg["algorithm"]["iterations"]
+        due = self.iteration == last or (self.iteration < last and self.iteration % _SNAPSHOT_PERIOD == 1)
+        if due and self._advance > 1.0:
+            self._snapshots.append({name: value.clone() for name, value in self.modules.state_dict().items()})
+            if self.iteration == last:
+                taken, self._snapshots = self._snapshots, []
+                mean = {name: sum(each[name].cpu() for each in taken) / len(taken) for name in taken[0]}
+                self.modules.load_state_dict(mean)
+        return losses
+
+    def save(self) -> Checkpoint:
+        checkpoint = super().save()
+        checkpoint["training"]["snapshots"] = list(self._snapshots)
+        return checkpoint
+
+    def load(self, checkpoint: Checkpoint, load_cfg: dict[str, bool] | None, strict: bool) -> bool:
+        resumed = super().load(checkpoint, load_cfg, strict)
+        self._snapshots = list(checkpoint["training"].get("snapshots", [])) if resumed else []
+        return resumed
 
     def _fit(self, estimator: MLP) -> float:
         inputs, truths = self.agents["lower"].storage.observations["policy"].flatten(0, 1), torch.cat(self._truths)

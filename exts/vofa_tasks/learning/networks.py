@@ -22,8 +22,8 @@ def mlp(network: dict[str, Any]) -> nn.Sequential:
 
 
 def controller_spec(checkpoint: Checkpoint) -> ControllerSpec:
-    """A controller whose record has no ``catch_speed`` was not trained to catch itself, and so never tries."""
-    return ControllerSpec(**{"catch_speed": math.inf, **checkpoint["record"]["controller"]})
+    """A controller whose record has no thresholds for catching itself was not trained to, and so never tries."""
+    return ControllerSpec(**{"catch_speed": math.inf, "catch_jolt": math.inf, **checkpoint["record"]["controller"]})
 
 
 def actors(checkpoint: Checkpoint) -> Actors:

@@ -7,8 +7,10 @@ from vofa_tasks.common.config import configclass
 @configclass
 class FalconAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.falcon:Falcon"
-    iterations: int = 3000
+    iterations: int = 3480
     """The length of the recipe, over which its schedules run."""
+    last_phase: float = 0.16
+    """The length of the phase that ends the recipe, as a share of all that goes before it."""
     estimator: tuple[int, ...] = (128, 64)
     """Hidden sizes of the network that learns the task's ``estimated`` observations, if it has any."""
     lower: PpoCfg = PpoCfg(gamma=0.985, desired_kl=(0.025, 0.004), clip_reward=True)

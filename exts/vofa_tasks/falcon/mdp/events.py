@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import torch
@@ -13,8 +14,11 @@ if TYPE_CHECKING:
 def dull_reflex(env: VofaEnv, env_ids: torch.Tensor | slice, factor: float, after: float) -> None:
     """Raise the speed at which a standing robot steps, by up to ``factor``, from ``after`` of the recipe on.
 
-    Exploration noise alone would set it stepping, and it would never practise standing.
+    Exploration noise alone would set it stepping, and it would never practise standing. For the same reason, a jolt
+    on the arms does nothing while it learns.
     """
+    if env.progress > 0.0:
+        env.drive.io.catch_jolt = math.inf
     if env.progress >= after:
         speeds = env.drive.io.catch_speed
         speeds[env_ids] = env.controller_spec.catch_speed * torch.empty_like(speeds[env_ids]).uniform_(1.0, factor)

@@ -45,12 +45,12 @@ def track_foot_lift(env: VofaEnv, lift: float, widths: tuple[float, ...]) -> Ten
     return _closeness((env.robot.sole_pos_w[..., 2] - lift * env.drive.io.lift).square().sum(1), widths)
 
 
-def pushing(env: VofaEnv, above: float = -math.inf, after: float = 0.0) -> Tensor:
+def pushing(env: VofaEnv, above: float = -math.inf) -> Tensor:
     """Hundreds of newtons of push when asked forward. A stalled robot gains no speed until it pushes hard enough.
 
-    With ``above`` and ``after``, only what exceeds that many newtons counts, from that share of the recipe on.
+    With ``above``, only what exceeds that many newtons counts.
     """
-    asked = (env.drive.io.velocity[:, 0] / 0.25).clamp(0.0, 1.0) * float(env.progress >= after)
+    asked = (env.drive.io.velocity[:, 0] / 0.25).clamp(0.0, 1.0)
     return asked * (env.command_manager.get_term("hand_force").push.clamp(min=above) - max(above, 0.0)) / 100.0
 
 
@@ -115,9 +115,8 @@ def foot_slip(env: VofaEnv) -> Tensor:
     return (speed * nearness).sum(1)
 
 
-def standing(env: VofaEnv, after: float) -> Tensor:
-    """Not stepping. It counts from ``after`` of the recipe on, when the robot has learnt to walk."""
-    return (env.drive.io.stride[:, 0] == 0.0) * float(env.progress >= after)
+def standing(env: VofaEnv) -> Tensor:
+    return (env.drive.io.stride[:, 0] == 0.0).float()
 
 
 def restless(env: VofaEnv) -> Tensor:
