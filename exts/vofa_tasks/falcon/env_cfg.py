@@ -10,10 +10,10 @@ from isaaclab.managers import CurriculumTermCfg, EventTermCfg, ObservationGroupC
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import preset
 
-from vofa_tasks.common import terminations
+from vofa_tasks.common import phases, terminations
 from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, RobotTerminationsCfg, SceneCfg, VofaEnvCfg
-from vofa_tasks.falcon.mdp import actions, commands, events, forces, observations, phases, rewards
+from vofa_tasks.falcon.mdp import actions, commands, events, forces, observations, rewards
 from vofa_tasks.learning.controller import ControllerSpec
 
 UPPER, LOWER = (0, 10), (10, 23)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from isaaclab.assets import AssetBaseCfg, RigidObjectCfg
-from isaaclab.managers import EventTermCfg, ObservationGroupCfg, RewardTermCfg, TerminationTermCfg
+from isaaclab.managers import CurriculumTermCfg, EventTermCfg, ObservationGroupCfg, RewardTermCfg, TerminationTermCfg
 from isaaclab.sensors import ContactSensorCfg
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import preset
@@ -13,6 +13,7 @@ from isaaclab_tasks.utils import preset
 from vofa_assets.cfgs import BOX_CFG, ROOM_CFG, RoomSpawnCfg
 from vofa_sim2real.core import success, t1
 from vofa_tasks import suites
+from vofa_tasks.common import phases
 from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, RobotTerminationsCfg, SceneCfg, VofaEnvCfg
 from vofa_tasks.learning import checkpoint as checkpoints
@@ -126,6 +127,15 @@ class TerminationsCfg(RobotTerminationsCfg):
 
 
 @configclass
+class CurriculumCfg:
+    """Once the teacher has stopped wedging boxes, it may press down again on those that would otherwise tip."""
+
+    keep_upright = CurriculumTermCfg(
+        func=phases.begin_phase, params={"after": 0.46, "weights": {"pressing_down": -0.012, "failure": -20.0}}
+    )
+
+
+@configclass
 class TeacherEnvCfg(VofaEnvCfg):
     controller: str = "controller"
     """The frozen controller: a checkpoint of it or of any stage trained on it. A stage's name is the shipped one."""
@@ -142,6 +152,7 @@ class TeacherEnvCfg(VofaEnvCfg):
     rewards: RewardsCfg = RewardsCfg()
     events: EventsCfg = EventsCfg()
     terminations: TerminationsCfg = TerminationsCfg()
+    curriculum: CurriculumCfg = CurriculumCfg()
 
     def parents(self) -> dict[str, checkpoints.Checkpoint]:
         return {"controller": checkpoints.load_stage(self.controller, "controller")}

@@ -1,4 +1,4 @@
-"""The later phases of the controller's recipe, which ask more of a robot that has mastered the earlier ones."""
+"""The later phases of a recipe, which ask more of a robot that has mastered the earlier ones."""
 
 from __future__ import annotations
 
