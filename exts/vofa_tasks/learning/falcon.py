@@ -46,18 +46,8 @@ class Falcon(Learner):
             self.estimator = self.modules["estimator"] = MLP(*sizes, "gelu").to(device)
             self.optimisers["estimator"] = torch.optim.Adam(self.estimator.parameters(), fused=True)
 
-    @property
-    def _advance(self) -> float:
-        return super().progress * (1.0 + self.cfg["algorithm"]["last_phase"])
-
-    @property
-    def progress(self) -> float:
-        """The schedules run to their end, and then through their second half again for the last phase."""
-        beyond = self._advance - 1.0
-        return self._advance if beyond <= 0.0 else 0.5 + 0.5 * beyond / self.cfg["algorithm"]["last_phase"]
-
     def act(self, obs: TensorDict) -> Tensor:
-        self.env.progress = self._advance
+        self.env.progress = self.advance
         if self.estimator is not None:
             self._truths.append(obs["estimated"])
             obs = obs.copy().set("estimated", self.estimator(obs["policy"]))
@@ -81,7 +71,7 @@ class Falcon(Learner):
         """The recipe ends on the mean of its last phase, since how far the robot leans wanders with every update."""
         losses, last = super().update(), self.cfg["algorithm"]["iterations"]
         due = self.iteration == last or (self.iteration < last and self.iteration % _SNAPSHOT_PERIOD == 1)
-        if due and self._advance > 1.0:
+        if due and self.advance > 1.0:
             self._snapshots.append({name: value.clone() for name, value in self.modules.state_dict().items()})
             if self.iteration == last:
                 taken, self._snapshots = self._snapshots, []

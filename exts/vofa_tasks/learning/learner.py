@@ -25,6 +25,7 @@ class Learner:
         self.optimisers: dict[str, torch.optim.Optimizer] = {}
         self.ranks: int = cfg["multi_gpu"]["world_size"] if cfg.get("multi_gpu") else 1
         self.iteration, self.steps, self.seconds = 0, 0, 0.0
+        self._last_phase: float = cfg["algorithm"].get("last_phase", 0.0)
         self._clock = time.monotonic()
 
     @classmethod
@@ -32,9 +33,15 @@ class Learner:
         return cls(obs, env, cfg, device)
 
     @property
+    def advance(self) -> float:
+        """From 0 to 1 over the recipe's iterations, however many runs they take, and beyond 1 in its last phase."""
+        return min(self.iteration / self.cfg["algorithm"]["iterations"], 1.0) * (1.0 + self._last_phase)
+
+    @property
     def progress(self) -> float:
-        """From 0 to 1 over the recipe's iterations, however many runs they take."""
-        return min(self.iteration / self.cfg["algorithm"]["iterations"], 1.0)
+        """Where the schedules are. They run from 0 to 1, and then through their second half again for a last phase."""
+        beyond = self.advance - 1.0
+        return self.advance if beyond <= 0.0 else 0.5 + 0.5 * beyond / self._last_phase
 
     @property
     def learning_rate(self) -> float:

@@ -100,6 +100,7 @@ class RewardsCfg:
     time = term(rewards.time_spent, preset(default=-0.55, with_align=-1.05))
     body_contact = term(rewards.body_contact, -6.0)
     pressing_down = term(rewards.pressing_down, -0.03)
+    wedging = term(rewards.wedging, 0.0, tilt=0.03)
     ramming = term(rewards.ramming, -3.0, speed=0.6, within=0.15)
     hands_near_top = term(rewards.hands_near_top, -0.6, margin=0.07, within=0.15)
     legs_near_box = term(rewards.legs_near_box, -2.0, margin=0.08)
@@ -128,10 +129,14 @@ class TerminationsCfg(RobotTerminationsCfg):
 
 @configclass
 class CurriculumCfg:
-    """Once the teacher has stopped wedging boxes, it may press down again on those that would otherwise tip."""
+    """The teacher learns to keep boxes upright, which takes pressing down on some, and then to press on no others."""
 
     keep_upright = CurriculumTermCfg(
         func=phases.begin_phase, params={"after": 0.46, "weights": {"pressing_down": -0.012, "failure": -20.0}}
+    )
+    push_level = CurriculumTermCfg(
+        func=phases.begin_phase,
+        params={"after": 1.0, "weights": {"wedging": -0.07, "progress": 1.5, "arrival": 6.0, "hands_near_top": -0.3}},
     )
 
 

@@ -78,5 +78,5 @@ class AgentPresets(PresetCfg):
         num_steps_per_env=32,
         max_iterations=100_000,
         save_interval=200,
-        algorithm=TeacherAlgorithmCfg(iterations=100_000, clone_iterations=0, hold=1, ppo=_PPO),
+        algorithm=TeacherAlgorithmCfg(iterations=100_000, last_phase=0.0, clone_iterations=0, hold=1, ppo=_PPO),
     )

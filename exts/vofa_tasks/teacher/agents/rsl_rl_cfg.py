@@ -9,8 +9,10 @@ from vofa_tasks.common.config import configclass
 @configclass
 class TeacherAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.teacher:Teacher"
-    iterations: int = 350
+    iterations: int = 476
     """The length of the recipe, over which its schedules run."""
+    last_phase: float = 0.36
+    """The length of the phase that ends the recipe, as a share of all that goes before it."""
     clone_iterations: int = preset(default=20, no_align=0, with_align=0)
     """The first iterations clone the geometric guide and fit the critic; PPO starts after them."""
     hold: int = 5

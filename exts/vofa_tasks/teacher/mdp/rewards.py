@@ -125,6 +125,12 @@ def pressing_down(env: PushEnv) -> Tensor:
     return (-env.box.force_h[:, 2]).clamp(0.0, 100.0)
 
 
+def wedging(env: PushEnv, tilt: float) -> Tensor:
+    """``pressing_down`` for each 60 N of push, on a box that is within ``tilt`` of level and so has no need of it."""
+    level = env.box.rot_w[:, 2, 2] > math.cos(tilt)
+    return pressing_down(env) * (env.box.force_h[:, 0] / 60.0).clamp(0.0, 2.0) * level
+
+
 @sampled
 def ramming(env: PushEnv, speed: float, within: float) -> Tensor:
     """Commanded speed beyond what the controller can keep up under load, with a hand ``within`` metres of the box."""
