@@ -6,6 +6,7 @@ A mirror lists, for each output, the input that it comes from, counted from 1 an
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 
@@ -46,7 +47,14 @@ def part(mirror: Sequence[int], start: int, stop: int) -> Mirror:
     return _shift(mirror[start:stop], -start)
 
 
+@cache
+def _sources_and_signs(mirror: Mirror, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    with torch.inference_mode(False):
+        signed = torch.tensor(mirror, device=device)
+        return signed.abs() - 1, signed.sign()
+
+
 def reflect(values: torch.Tensor, mirror: Sequence[int]) -> torch.Tensor:
     """The mirror image of ``values`` along their last axis."""
-    signed = torch.tensor(mirror, device=values.device)
-    return values.gather(-1, (signed.abs() - 1).expand_as(values)) * signed.sign()
+    sources, signs = _sources_and_signs(tuple(mirror), values.device)
+    return values.gather(-1, sources.expand_as(values)) * signs

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from vofa_tasks.common.drive import DriveCfg
-from vofa_tasks.common.robot import HANDS, turn
+from vofa_tasks.common.robot import PAIR, turn
 from vofa_tasks.falcon.mdp import rewards
 from vofa_tasks.falcon.mdp.actions import WholeBodyAction
 from vofa_tasks.falcon.mdp.rewards import Span
@@ -49,7 +49,7 @@ def feet_down(env: VofaEnv) -> Tensor:
 
 
 def _hand_vel(env: VofaEnv) -> Tensor:
-    return env.scene["robot"].data.body_com_vel_w.torch[:, HANDS]
+    return env.scene["robot"].data.body_com_vel_w.torch[:, PAIR["hands"]].clone()
 
 
 def _velocity_b(env: VofaEnv) -> Tensor:

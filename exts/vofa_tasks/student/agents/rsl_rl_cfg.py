@@ -8,7 +8,7 @@ from vofa_tasks.learning.student import StudentSpec
 @configclass
 class DaggerCfg:
     class_name: str = "vofa_tasks.learning.dagger:Dagger"
-    iterations: int = 360
+    iterations: int = 320
     """The length of the recipe, over which its schedules run."""
     network: StudentSpec = StudentSpec()
     teacher_until: float = 0.15
