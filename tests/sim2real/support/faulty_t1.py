@@ -52,6 +52,9 @@ class FaultyT1(SimulatedT1):
 
     def select_mode(self, mode):
         """As the operator does with the remote."""
+        # The first tick damps a hoisted robot, and would undo this.
+        while self._world.time == 0.0:
+            time.sleep(0.001)
         self._firmware.change_mode(mode)
 
     def mode(self):
