@@ -136,7 +136,10 @@ class CurriculumCfg:
     )
     push_level = CurriculumTermCfg(
         func=phases.begin_phase,
-        params={"after": 1.0, "weights": {"wedging": -0.07, "progress": 1.5, "arrival": 6.0, "hands_near_top": -1.5, "time": -0.9}},
+        params={
+            "after": 1.0,
+            "weights": {"wedging": -0.07, "progress": 1.5, "arrival": 6.0, "hands_near_top": -1.5, "time": -0.9},
+        },
     )
 
 
