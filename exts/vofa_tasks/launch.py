@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
+import warp as wp
 from isaaclab.app import launch_simulation
 from isaaclab.cli import load_external_tasks
 from isaaclab_tasks.utils import resolve_task_config
@@ -47,6 +48,8 @@ def _check_override(roots: Mapping[str, Any], override: str) -> None:
 
 def resolve(task: str, overrides: Sequence[str] = (), play: bool = False) -> tuple[Any, Any]:
     """A task's environment and rsl_rl configs, with presets chosen and ``env.…`` and ``agent.…`` overrides applied."""
+    # Nothing differentiates the physics, and Warp compiles its kernels much sooner without their gradients.
+    wp.config.enable_backward = False
     load_external_tasks()
     if task not in gym.registry:
         ours = [name for name, spec in gym.registry.items() if str(spec.entry_point).startswith("vofa_tasks.")]

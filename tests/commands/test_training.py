@@ -53,14 +53,14 @@ def test_ctrl_c_through_the_launcher_saves_and_the_run_resumes(root, tmp_path, m
 
 def test_the_controller_ends_on_the_mean_of_its_last_phase_even_across_a_resume(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("vofa_tasks.learning.falcon._SNAPSHOT_PERIOD", 2)
+    monkeypatch.setattr("vofa_tasks.learning.falcon._SNAPSHOT_SPACING", 0.25)
     task = [
         "--task",
         "VOFA-FALCON-v0",
         "--num_envs",
         "4",
         "agent.algorithm.iterations=8",
-        "agent.algorithm.last_phase=1",
+        "agent.algorithm.last_phase=1.5",
     ]
     assert train.main([*task, "--max_iterations", "7", "env.controller.gait_period=0.6"]) == 0
     path = tmp_path / printed_checkpoint(capsys.readouterr().out)
@@ -68,7 +68,9 @@ def test_the_controller_ends_on_the_mean_of_its_last_phase_even_across_a_resume(
     first, _ = stopped["training"]["snapshots"]
     first["estimator.0.bias"] += 3.0
     checkpoints.save(stopped, path)
-    assert train.main([*task, "--checkpoint", "latest", "--run_name", "rest"]) == 0
+    assert train.main([*task, "--checkpoint", "latest", "env.controller.gait_period=0.7"]) == 2
+    assert "gait_period=0.6" in capsys.readouterr().err
+    assert train.main([*task, "--checkpoint", "latest", "--run_name", "rest", "env.controller.gait_period=0.6"]) == 0
     ended = checkpoints.load(printed_checkpoint(capsys.readouterr().out))
     before, after = (each["policy"]["estimator"]["weights"]["0.bias"] for each in (stopped, ended))
     assert torch.allclose(after, before + 1.0, atol=0.05)

@@ -10,6 +10,7 @@ from vofa_tasks.learning import depth, mirror
 from vofa_tasks.learning.command import COMMAND_MIRROR, GEOMETRY_MIRROR, CommandScale, push_geometry
 from vofa_tasks.learning.controller import ControllerIO, ControllerSpec, input_mirror
 from vofa_tasks.learning.dagger import ReplayBuffer
+from vofa_tasks.learning.ppo import Gaussian
 from vofa_tasks.learning.student import TemporalConv
 
 SPEC = ControllerSpec()
@@ -148,3 +149,12 @@ def test_the_replay_buffer_keeps_the_newest_samples_together():
         buffer.add(inputs=rows, labels=-rows)
     batch = buffer.sample(500)
     assert set(batch["inputs"].tolist()) == set(range(6, 16)) and torch.equal(batch["labels"], -batch["inputs"])
+
+
+def test_outputs_beyond_the_largest_action_do_not_count_as_a_change_of_policy():
+    noise, params = Gaussian(2, largest=10.0, init_std=0.2), []
+    for outputs in ([[1.0, 300.0]], [[1.0, 500.0]], [[1.2, 500.0]]):
+        noise.update(torch.tensor(outputs))
+        params.append(noise.params)
+    assert noise.kl_divergence(params[0], params[1]) == 0.0
+    assert noise.kl_divergence(params[0], params[2]).item() == pytest.approx(0.5, abs=1e-4)

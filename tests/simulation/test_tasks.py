@@ -1,12 +1,17 @@
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 
 import pytest
 import torch
 
 from vofa_sim2real.core import t1
+from vofa_tasks.evaluation.walking import command_by_hand
 from vofa_tasks.falcon.mdp.forces import arm_load
+from vofa_tasks.launch import resolve
 from vofa_tasks.learning import mirror
 from vofa_tasks.policies import load_policy
+from vofa_tasks.stages import STAGES
 from vofa_tasks.teacher.mdp.rewards import reach_score
 
 
@@ -37,12 +42,7 @@ def test_each_agent_gets_its_own_rewards_and_forces_stay_within_the_arms_strengt
 
 
 def test_a_resisting_force_meets_a_robot_that_advances_and_lets_go_of_one_that_retreats(make_env):
-    def fixed_commands(cfg):
-        cfg.events.kick = None
-        for command in vars(cfg.commands).values():
-            command.resampling_time_range = (1e9, 1e9)
-
-    with make_env("controller", 2, "env.commands.hand_force.level=1.0", still=True, change=fixed_commands) as env:
+    with make_env("controller", 2, still=True, change=command_by_hand) as env:
         velocity, pose, force = map(env.command_manager.get_term, ("velocity", "upper_pose", "hand_force"))
         velocity.value[:], pose.value[:] = torch.tensor([[0.3, 0, 0, 0], [-0.3, 0, 0, 0]]), env.drive.io.push_pose
         force.value[:] = torch.tensor([-25.0, 0, 0, -25.0, 0, 0, 0.3, 1.0])
@@ -104,6 +104,34 @@ def test_goals_follow_one_another_after_two_seconds_each_and_a_shove_comes_on_ti
         assert arrivals == [100, 200]
         assert not env.goal.finished and env.goal.pos_w[0].tolist() == [6.0, 0.0]
         assert env.box.pose_w[0, 1].abs() == pytest.approx(0.5, abs=0.08)
+
+
+def test_the_goals_marker_is_drawn_where_the_goal_is(make_env, episodes):
+    with make_env("teacher", 1, "env.commands.goal.debug_vis=true", episodes=episodes(goals=[[3.0, 1.0]])) as env:
+        drawn = []
+        env.goal.marker.visualize = lambda translations, **_: drawn.append(translations.tolist())
+        env.sim.vis_marker_registry.dispatch_callbacks()
+        assert drawn == [[[3.0, 1.0, 0.0]]]
+
+
+def test_phases_scale_a_users_settings_and_end_on_them(make_env):
+    overrides = "env.rewards.standing.weight=8", "env.commands.velocity.stand_share=0.4", "env.rewards.rocking=null"
+    with make_env("controller", 1, *overrides, endless=False) as env:
+        seen = []
+        for env.advance in (0.0, 0.5, 1.2):
+            env.reset()
+            share = env.command_manager.get_term("velocity").cfg.stand_share
+            seen += [env.reward_manager.get_term_cfg("standing").weight, share]
+        assert seen == pytest.approx([0.0, 0.22, 3.0, 0.22, 8.0, 0.4])
+
+
+@pytest.mark.parametrize("stage", ["controller", "teacher"])
+def test_every_phase_has_a_factor_for_a_setting_that_exists(stage):
+    cfg, _ = resolve(STAGES[stage].task)
+    params = cfg.curriculum.phases.params
+    for setting, factors in params["factors"].items():
+        value = reduce(getitem, setting.split("."), cfg.to_dict())
+        assert value != 0.0 and len(factors) == len(params["ends"])
 
 
 def test_one_hand_on_the_box_earns_little():

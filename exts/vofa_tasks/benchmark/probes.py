@@ -18,6 +18,8 @@ import psutil
 from vofa_tasks.stages import STAGES
 
 Figures = dict[str, float]
+_BARE_PERIOD = 3
+"""The bare engine repeats the work of one step in this many."""
 
 
 def _seconds(action: Callable[[], Any], repeats: int = 1) -> float:
@@ -27,39 +29,44 @@ def _seconds(action: Callable[[], Any], repeats: int = 1) -> float:
     return (time.perf_counter() - start) / repeats
 
 
-def _training_cfgs(stage: str, count: int, seed: int, physics: str | None = None) -> tuple[Any, Any]:
+def _training_cfgs(stage: str, count: int, seed: int, physics: str = "mujoco_cpu") -> tuple[Any, Any]:
     from vofa_tasks.launch import resolve
 
-    env_cfg, agent_cfg = resolve(STAGES[stage].task, [f"physics={physics}"] if physics else [])
+    env_cfg, agent_cfg = resolve(STAGES[stage].task, [f"physics={physics}"])
     env_cfg.scene.num_envs, env_cfg.seed, agent_cfg.seed = count, seed, seed
     return env_cfg, agent_cfg
 
 
-def environment(stage: str, count: int, physics: str, steps: int, seed: int) -> Figures:
-    """``env.step`` alone, as training configures it, driven by the shipped policy after as many steps of warm-up."""
+def environment(stage: str, count: int, physics: str, device: str, spans: dict[str, range], seed: int) -> Figures:
+    """``env.step`` alone, as training configures it and driven by the shipped policy, over each span of steps."""
     import torch
 
+    from vofa_tasks.evaluation.evaluate import launcher_args
     from vofa_tasks.policies import load_policy
 
     cfg, agent_cfg = _training_cfgs(stage, count, seed, physics)
-    with load_policy(stage).running(cfg, quiet=True) as (env, act):
+    figures, spent, bare = {}, [], []
+    with load_policy(stage).running(cfg, None, launcher_args(device), quiet=True) as (env, act):
         env.decision_period = getattr(agent_cfg.algorithm, "hold", 1)
         obs, _ = env.reset()
-        obs, *_ = env.step(act(obs))
-        figures = {"first_step": time.time() - psutil.Process().create_time()}
-        for _ in range(steps):
-            obs, *_ = env.step(act(obs))
-        solver, spent, bare = env.sim.physics_manager._solver, 0.0, 0.0
-        for _ in range(steps):
+        for step in range(max(span.stop for span in spans.values())):
             action = act(obs)
             start = time.perf_counter()
             obs, *_ = env.step(action)
-            if env.device != "cpu":
+            if device != "cpu":
                 torch.cuda.synchronize()
-            spent += time.perf_counter() - start
+            spent.append(time.perf_counter() - start)
+            if step == 0:
+                figures["first_step"] = time.time() - psutil.Process().create_time()
             if physics == "mujoco_cpu":
-                bare += _seconds(solver.last_rollout)
-        return {**figures, "rate": count * steps / spent, **({"bare_rate": count * steps / bare} if bare else {})}
+                repeated = step % _BARE_PERIOD == 0
+                bare.append(_seconds(env.sim.physics_manager._solver.last_rollout) if repeated else np.nan)
+    for name, span in spans.items():
+        mean = float(np.mean(spent[span.start : span.stop]))
+        figures[name] = count / mean
+        if bare:
+            figures[f"{name}_share"] = float(np.nanmean(bare[span.start : span.stop])) / mean
+    return figures
 
 
 def learner(stage: str, count: int, seed: int) -> Figures:
@@ -73,6 +80,7 @@ def learner(stage: str, count: int, seed: int) -> Figures:
     env_cfg, agent_cfg = _training_cfgs(stage, count, seed)
     reports: list[dict[str, Any]] = []
     with open_env(STAGES[stage].task, env_cfg, quiet=True) as env, tempfile.TemporaryDirectory() as folder:
+        agent_cfg.device = env.device
         runner = Runner(RslRlVecEnvWrapper(env), agent_cfg.to_dict(), Path(folder))
         runner.resume(checkpoints.load(stage))
         runner.logger.log = lambda **report: reports.append(report)
@@ -101,7 +109,9 @@ def camera(count: int, seed: int) -> Figures:
 def evaluation(episodes: int, seed: int) -> Figures:
     from vofa_tasks.evaluation.evaluate import evaluate
 
-    return {"seconds": _seconds(lambda: evaluate("student", "directions", episodes, seed))}
+    return {
+        "seconds": _seconds(lambda: evaluate("student", "directions", episodes, seed, overrides=["physics=mujoco_cpu"]))
+    }
 
 
 def exported(rows: int, columns: int, seed: int) -> Figures:

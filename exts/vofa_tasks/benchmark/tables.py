@@ -9,13 +9,15 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
-from vofa_sim2real.core.t1 import CONTROL_HZ
 from vofa_tasks.benchmark import probes
 from vofa_tasks.stages import STAGES
 
 Row = dict[str, Any]
+_WHOLE_EPISODES = range(10, 810)
+"""Sixteen seconds, in which most robots walk to a box, push it home and start again."""
 
 
 def _probe(name: str, **arguments: Any) -> probes.Figures:
@@ -30,25 +32,44 @@ class Tables:
     baseline_up_to: int
     seed: int
 
+    def _environment(self, stage: str, count: int, physics: str, device: str, **spans: range) -> probes.Figures:
+        return _probe(
+            "environment", stage=stage, count=count, physics=physics, device=device, spans=spans, seed=self.seed
+        )
+
     def environments(self) -> Iterator[Row]:
-        for stage in self.stages:
-            for count in self.sizes:
-                settings = {"stage": stage, "count": count, "steps": 300 if count <= 8 else 50, "seed": self.seed}
-                ours = _probe("environment", physics="mujoco_cpu", **settings)
-                stock = (
-                    _probe("environment", physics="newton_mjwarp", **settings) if count <= self.baseline_up_to else {}
-                )
-                yield {
-                    "Task": STAGES[stage].task,
-                    "Environments": count,
-                    "Steps/s": round(ours["rate"]),
-                    "× real time": round(ours["rate"] / CONTROL_HZ, 1),
-                    "newton_mjwarp": round(stock["rate"]) if stock else None,
-                    "× newton_mjwarp": round(ours["rate"] / stock["rate"], 1) if stock else None,
-                    "% of bare rollout": round(100 * ours["rate"] / ours["bare_rate"]),
-                    "First step (s)": round(ours["first_step"], 1),
-                    "Peak (GB)": round(ours["memory"], 1),
-                }
+        """The stock baseline is too slow to run for long, so it and every size are compared on the early steps."""
+        for stage, count in product(self.stages, self.sizes):
+            early = range(10, 10 + min(max(16_000 // count, 10), 200))
+            whole = {"whole": _WHOLE_EPISODES} if count <= 1024 else {}
+            ours, stock = self._environment(stage, count, "mujoco_cpu", "cpu", early=early, **whole), None
+            if count <= self.baseline_up_to:
+                stock = self._environment(stage, count, "newton_mjwarp", "cpu", early=early)["early"]
+            yield {
+                "Task": STAGES[stage].task,
+                "Environments": count,
+                "Early steps/s": round(ours["early"]),
+                "newton_mjwarp": stock and round(stock),
+                "Ratio": stock and round(ours["early"] / stock, 1),
+                "% of bare": round(100 * ours["early_share"]),
+                "Whole episodes' steps/s": round(ours["whole"]) if whole else None,
+                "Their % of bare": round(100 * ours["whole_share"]) if whole else None,
+                "First step (s)": round(ours["first_step"], 1),
+                "Peak (GB)": round(ours["memory"], 1),
+            }
+
+    def gpu(self) -> Iterator[Row]:
+        """Empty on a machine without CUDA."""
+        import torch
+
+        for stage, count in product(self.stages, self.sizes) if torch.cuda.is_available() else ():
+            figures = self._environment(stage, count, "newton_mjwarp", "cuda:0", whole=_WHOLE_EPISODES)
+            yield {
+                "Task": STAGES[stage].task,
+                "Environments": count,
+                "Steps/s": round(figures["whole"]),
+                "First step (s)": round(figures["first_step"], 1),
+            }
 
     def learners(self) -> Iterator[Row]:
         for stage in self.stages:

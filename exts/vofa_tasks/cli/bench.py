@@ -10,7 +10,7 @@ from vofa_tasks.cli.common import positive, seed
 from vofa_tasks.files import prepare_file, write_atomically
 from vofa_tasks.stages import STAGES
 
-TABLES = ("startup", "export", "environments", "camera", "learners", "evaluation")
+TABLES = ("startup", "export", "environments", "camera", "learners", "evaluation", "gpu")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +33,9 @@ def handle(args: argparse.Namespace) -> None:
     tables = Tables(args.sizes, args.stages, args.baseline_up_to, args.seed)
     results: dict[str, list[Row]] = {name: [] for name in args.only}
     for name, rows in results.items():
-        print(f"\n{name.title()}\n")
         for row in getattr(tables, name)():
             if not rows:
-                print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
+                print(f"\n{name.title()}\n\n| {' | '.join(row)} |\n|{'---|' * len(row)}")
             rows.append(row)
             print(f"| {' | '.join('–' if value is None else str(value) for value in row.values())} |", flush=True)
     if args.json:

@@ -84,6 +84,7 @@ def handle(args: argparse.Namespace) -> None:
     extra = {}
     if stage.parent:
         cfg.scenario = str(args.suite.resolve()) if isinstance(args.suite, Path) else args.suite or "directions"
+        cfg.commands.goal.debug_vis |= args.viz == "kit"
         for scenario in suites.load(cfg.scenario):
             print_notes(scenario.name, outside(scenario, policy.trained_on))
             if stage.name == "student" and scenario.sensors.goal_source == "odometry":

@@ -46,6 +46,19 @@ def find_checkpoint(name: str, experiment: str) -> str:
     return str(max(found, key=lambda path: path.stat().st_mtime_ns))
 
 
+def _require_same_controller(given: object, trained: object, overrides: Sequence[str]) -> None:
+    """A resumed controller keeps what it was trained with, so an override to anything else would be ignored."""
+    import numpy as np
+
+    for name, value in vars(trained).items():
+        overridden = any(token.startswith(f"env.controller.{name}=") for token in overrides)
+        if overridden and not np.array_equal(getattr(given, name), value):
+            raise UserError(
+                f"This controller was trained with env.controller.{name}={value}, which a resumed run must keep; "
+                "leave out the override, or start a new run."
+            )
+
+
 def handle(args: argparse.Namespace) -> int:
     from isaaclab_rl.entrypoints.common import write_run_manifest
 
@@ -53,6 +66,7 @@ def handle(args: argparse.Namespace) -> int:
     from vofa_tasks.files import prepare_folder
     from vofa_tasks.launch import resolve, stage_of
     from vofa_tasks.learning import checkpoint as checkpoints
+    from vofa_tasks.learning import networks
     from vofa_tasks.training import train
 
     env_cfg, agent_cfg = resolve(args.task, args.overrides)
@@ -69,6 +83,8 @@ def handle(args: argparse.Namespace) -> int:
             setattr(env_cfg, stage.parent, source)
             if not any(token.startswith("env.scenario=") for token in args.overrides):
                 env_cfg.scenario = start["record"]["scenario"]
+        else:
+            _require_same_controller(env_cfg.controller, networks.controller_spec(start), args.overrides)
     for name in ("controller", "teacher", "scenario"):
         if (value := getattr(args, name)) is not None:
             if stage.parent is None or not hasattr(env_cfg, name):

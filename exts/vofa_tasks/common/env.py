@@ -24,7 +24,7 @@ class VofaEnv(ManagerBasedRLEnv):
         self.resets = 0
         self.decision_period = 1
         """A learner that looks only at every n-th step says so here, and the terms in ``decisions`` skip the others."""
-        self.progress = 0.0
+        self.advance = 0.0
         """How far the learner is through its recipe: from 0 to 1, and beyond in a last phase."""
         self.kept: dict[Any, tuple[Any, torch.Tensor]] = {}
         self.parents, self.record = cfg.parents(), cfg.record()

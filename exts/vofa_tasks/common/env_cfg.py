@@ -22,7 +22,7 @@ from vofa_tasks.common.robot import SHANKS
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.controller import ControllerSpec
-from vofa_tasks.physics.presets import MuJoCoCfg, PhysicsPresets, default_device
+from vofa_tasks.physics.presets import MuJoCoCfg, PhysicsPresets, by_device, default_device
 
 LEG_PAIRS = [(left, right) for left in (t1.FEET[0], SHANKS[0]) for right in (t1.FEET[1], SHANKS[1])]
 """The self-collisions that training keeps. Without them, policies learn to swing one foot through the other."""
@@ -60,7 +60,7 @@ class SensorNoiseCfg:
 
 @configclass
 class SceneCfg(InteractiveSceneCfg):
-    num_envs: int = 512 if default_device() == "cpu" else 4096
+    num_envs: int = by_device(cpu=512, gpu=4096)
     env_spacing: float = 8.0
     floor: AssetBaseCfg = FLOOR_CFG
     light: AssetBaseCfg = AssetBaseCfg(prim_path="/World/Light", spawn=DomeLightCfg(intensity=1500.0))

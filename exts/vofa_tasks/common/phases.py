@@ -1,8 +1,9 @@
-"""The later phases of a recipe, which ask more of a robot that has mastered the earlier ones."""
+"""The earlier phases of a recipe, which ask less of a robot than its last does."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from bisect import bisect
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -10,17 +11,24 @@ if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
 
-def begin_phase(
-    env: VofaEnv,
-    env_ids: torch.Tensor | slice,
-    after: float,
-    weights: dict[str, float],
-    commands: dict[str, dict[str, float]] | None = None,
+def _fields(node: Any, path: list[str]) -> dict[str, Any]:
+    """The fields of the config or dictionary at ``path``; none if a term on the way has been left out."""
+    fields = node if isinstance(node, dict) else getattr(node, "__dict__", {})
+    return _fields(fields.get(path[0]), path[1:]) if path else fields
+
+
+def follow_phases(
+    env: VofaEnv, env_ids: torch.Tensor | slice, ends: tuple[float, ...], factors: dict[str, tuple[float, ...]]
 ) -> None:
-    """Once the learner's progress has reached ``after``, give rewards these weights and commands these settings."""
-    if env.progress < after:
-        return
-    for name in weights.keys() & env.reward_manager.active_terms:
-        env.reward_manager.get_term_cfg(name).weight = weights[name]
-    for name, settings in (commands or {}).items():
-        vars(env.command_manager.get_term(name).cfg).update(settings)
+    """Scale settings by their factor for the present phase. The last phase uses them as they are configured.
+
+    Args:
+        ends: The learner's ``advance`` at which each earlier phase ends.
+        factors: For each setting, such as ``rewards.tilt.weight``, one factor for each earlier phase.
+    """
+    phase = bisect(ends, env.advance)
+    live = {"rewards": env.reward_manager.cfg, "commands": env.command_manager.cfg, "events": env.event_manager.cfg}
+    for setting, earlier in factors.items():
+        *path, name = setting.split(".")
+        if name in (configured := _fields(env.cfg, path)):
+            _fields(live, path)[name] = configured[name] * (*earlier, 1.0)[phase]

@@ -40,6 +40,13 @@ WALKS = (
 )
 
 
+def command_by_hand(cfg: Any) -> None:
+    """Leave the robot to whatever is written into its commands: no new draws, no kicks, and forces applied whole."""
+    cfg.events.kick, cfg.commands.hand_force.eased, cfg.commands.hand_force.level = None, False, 1.0
+    for command in vars(cfg.commands).values():
+        command.resampling_time_range = (1e9, 1e9)
+
+
 def run_walk(policy: Policy, walk: Walk, count: int, seed: int, **options: Any) -> list[EpisodeResult]:
     results: list[EpisodeResult] = []
     for first in range(0, count, BATCH):
@@ -52,9 +59,7 @@ def _run_batch(
     policy: Policy, walk: Walk, count: int, seed: int, overrides: Sequence[str], launcher_args: dict[str, Any] | None
 ) -> list[dict[str, Any]]:
     cfg = without_resets(policy.env_cfg(overrides), count, seed)
-    cfg.events.kick, cfg.commands.hand_force.eased, cfg.commands.hand_force.level = None, False, 1.0
-    for command in vars(cfg.commands).values():
-        command.resampling_time_range = (1e9, 1e9)
+    command_by_hand(cfg)
     with policy.running(cfg, None, launcher_args, quiet=True) as (env, act):
         velocity, pose, force = (
             env.command_manager.get_term(n).value for n in ("velocity", "upper_pose", "hand_force")

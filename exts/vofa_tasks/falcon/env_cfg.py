@@ -10,9 +10,10 @@ from isaaclab.managers import CurriculumTermCfg, EventTermCfg, ObservationGroupC
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import preset
 
-from vofa_tasks.common import phases, terminations
+from vofa_tasks.common import terminations
 from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, RobotTerminationsCfg, SceneCfg, VofaEnvCfg
+from vofa_tasks.common.phases import follow_phases
 from vofa_tasks.falcon.mdp import actions, commands, events, forces, observations, rewards
 from vofa_tasks.learning.controller import ControllerSpec
 
@@ -67,31 +68,32 @@ class ObservationsCfg:
 
 @configclass
 class RewardsCfg:
-    """The weights at the start. ``CurriculumCfg`` changes some of them later."""
+    """The weights of the last phase. ``CurriculumCfg`` scales some of them before it."""
 
     track_velocity = lower(rewards.track_velocity, 4.0, widths=(0.03, 0.2))
     track_yaw_rate = lower(rewards.track_yaw_rate, 1.5, widths=(0.05, 0.4))
     track_foot_lift = lower(rewards.track_foot_lift, 2.0, lift=0.06, widths=(0.001, 0.004))
     pushing = lower(rewards.pushing, 3.0)
-    pushing_hard = lower(rewards.pushing, 0.0, above=75.0)
+    pushing_hard = lower(rewards.pushing, 12.0, above=75.0)
     alive = lower(rewards.alive, 1.0)
     tilt = lower(rewards.tilt, -14.0, lean=0.34, pushing_lean=0.48)
     arms_giving_way = lower(rewards.arms_giving_way, -8.0, allowance=0.12)
     sway = lower(rewards.sway, -0.1)
-    height = lower(rewards.height_error, -100.0, height=0.64)
+    height = lower(rewards.height_error, -250.0, height=0.645, crouch=0.055)
     posture = lower(rewards.posture, -1.0, weights=(4.0,) + (0.0, 0.2, 1.5, 0.0, 0.0, 0.0) * 2)
     feet_too_close = lower(rewards.feet_too_close, -25.0, gap=0.145)
-    knees_too_close = lower(rewards.knees_too_close, -40.0, gap=0.15)
+    knees_too_close = lower(rewards.knees_too_close, -80.0, gap=0.15)
     foot_tilt = lower(rewards.foot_tilt, -2.0)
     foot_slip = lower(rewards.foot_slip, -0.6)
-    standing = lower(rewards.standing, 0.0)
-    restless = lower(rewards.restless, -1.5)
-    off_balance = lower(rewards.off_balance, -4.0)
-    leaning = lower(rewards.leaning, -2.5)
+    standing = lower(rewards.standing, 4.0)
+    restless = lower(rewards.restless, -6.0)
+    rocking = lower(rewards.rocking, -8.0)
+    off_balance = lower(rewards.off_balance, -10.0)
+    leaning = lower(rewards.leaning, -1.0)
     action_change = lower(rewards.action_change, -0.03, joints=LOWER)
     chatter = lower(rewards.chatter, -0.012, joints=LOWER)
     overspeed = lower(rewards.overspeed, -1.0, joints=LOWER, share=0.65)
-    near_limits = lower(rewards.near_limits, -25.0, joints=LOWER, margin=0.06)
+    near_limits = lower(rewards.near_limits, -50.0, joints=LOWER, margin=0.06)
     effort = lower(rewards.effort, -0.05, joints=LOWER)
 
     track_upper_pose = upper(rewards.track_upper_pose, 4.0, widths=(0.02, 0.3))
@@ -116,7 +118,7 @@ class EventsCfg(RobotEventsCfg):
         mode="reset",
         params={"position_range": (-0.05, 0.05), "velocity_range": (0.0, 0.0)},
     )
-    reflex = EventTermCfg(func=events.dull_reflex, mode="reset", params={"factor": 2.2, "after": 0.3})
+    reflex = EventTermCfg(func=events.dull_reflex, mode="reset", params={"by": 1.2})
     kick = EventTermCfg(
         func=events.kick,
         mode="interval",
@@ -136,14 +138,25 @@ class CurriculumCfg:
     force_level = preset(
         default=CurriculumTermCfg(func=forces.ForceLevel, params={"rise": 0.12, "drop": 0.08}), no_force=None
     )
-    stand = CurriculumTermCfg(func=phases.begin_phase, params={"after": 0.3, "weights": {"standing": 1.5}})
-    push_hard = CurriculumTermCfg(func=phases.begin_phase, params={"after": 0.6, "weights": {"pushing_hard": 12.0}})
-    stand_under_load = CurriculumTermCfg(
-        func=phases.begin_phase,
+    phases = CurriculumTermCfg(
+        func=follow_phases,
         params={
-            "after": 1.0,
-            "weights": {"off_balance": -12.0, "leaning": -0.6, "standing": 2.5},
-            "commands": {"velocity": {"stand_share": 0.25}, "hand_force": {"resist_share": 0.3, "push_share": 0.45}},
+            # It learns to walk, to stand, to push hard, and then to stand still under load.
+            "ends": (0.3, 0.6, 1.0),
+            "factors": {
+                "events.reflex.params.by": (0.0, 1.0, 1.0),
+                "rewards.standing.weight": (0.0, 0.375, 0.375),
+                "rewards.pushing_hard.weight": (0.0, 0.0, 1.0),
+                "rewards.height.weight": (0.4, 0.4, 0.4),
+                "rewards.rocking.weight": (0.0, 0.0, 0.0),
+                "rewards.restless.weight": (0.25, 0.25, 0.25),
+                "rewards.off_balance.weight": (0.4, 0.4, 0.4),
+                "rewards.leaning.weight": (2.5, 2.5, 2.5),
+                "rewards.knees_too_close.weight": (0.5, 0.5, 0.5),
+                "rewards.near_limits.weight": (0.5, 0.5, 0.5),
+                "commands.velocity.stand_share": (0.55, 0.55, 0.55),
+                "commands.hand_force.push_share": (0.8, 0.8, 0.8),
+            },
         },
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -17,7 +18,8 @@ from vofa_tasks.learning.playable import Playable
 from vofa_tasks.learning.ppo import Agent
 
 _ESTIMATOR_RATE, _ESTIMATOR_BATCHES = 1.5e-3, 12
-_SNAPSHOT_PERIOD = 100
+_SNAPSHOTS, _SNAPSHOT_SPACING = 6, 0.015
+"""How many sets of weights the result is the mean of, and the share of the recipe from one to the next."""
 
 
 class Falcon(Learner):
@@ -47,7 +49,6 @@ class Falcon(Learner):
             self.optimisers["estimator"] = torch.optim.Adam(self.estimator.parameters(), fused=True)
 
     def act(self, obs: TensorDict) -> Tensor:
-        self.env.progress = self.advance
         if self.estimator is not None:
             self._truths.append(obs["estimated"])
             obs = obs.copy().set("estimated", self.estimator(obs["policy"]))
@@ -68,10 +69,10 @@ class Falcon(Learner):
         return losses
 
     def update(self) -> dict[str, float]:
-        """The recipe ends on the mean of its last phase, since how far the robot leans wanders with every update."""
+        """The recipe ends on the mean of its last weights, since how far the robot leans wanders with every update."""
         losses, last = super().update(), self.cfg["algorithm"]["iterations"]
-        due = self.iteration == last or (self.iteration < last and self.iteration % _SNAPSHOT_PERIOD == 1)
-        if due and self.advance > 1.0:
+        period = math.ceil(last * _SNAPSHOT_SPACING)
+        if last - self.iteration in range(0, _SNAPSHOTS * period, period) and self.advance > 1.0:
             self._snapshots.append({name: value.clone() for name, value in self.modules.state_dict().items()})
             if self.iteration == last:
                 taken, self._snapshots = self._snapshots, []

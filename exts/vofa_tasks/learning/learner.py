@@ -43,6 +43,10 @@ class Learner:
         beyond = self.advance - 1.0
         return self.advance if beyond <= 0.0 else 0.5 + 0.5 * beyond / self._last_phase
 
+    def _reach(self, iteration: int) -> None:
+        self.iteration = iteration
+        self.env.advance = self.advance
+
     @property
     def learning_rate(self) -> float:
         return next(iter(self.optimisers.values())).param_groups[0]["lr"]
@@ -63,7 +67,7 @@ class Learner:
             with torch.inference_mode():
                 for state in self.env.curricula().values():
                     torch.distributed.all_reduce(state.div_(self.ranks))
-        self.iteration += 1
+        self._reach(self.iteration + 1)
         self.steps += self.cfg["num_steps_per_env"] * self.env.num_envs * self.ranks
         now = time.monotonic()
         self.seconds, self._clock = self.seconds + now - self._clock, now
@@ -122,5 +126,5 @@ class Learner:
         if wanted.get("optimizer", True):
             for name, state in training["optimisers"].items():
                 self.optimisers[name].load_state_dict(state)
-        self.iteration = training["iteration"]
+        self._reach(training["iteration"])
         return True

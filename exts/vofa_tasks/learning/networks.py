@@ -22,8 +22,9 @@ def mlp(network: dict[str, Any]) -> nn.Sequential:
 
 
 def controller_spec(checkpoint: Checkpoint) -> ControllerSpec:
-    """A controller whose record has no thresholds for catching itself was not trained to, and so never tries."""
-    return ControllerSpec(**{"catch_speed": math.inf, "catch_jolt": math.inf, **checkpoint["record"]["controller"]})
+    """A controller whose record says nothing of crouching or of catching itself was not trained to, and never tries."""
+    untrained = {"crouch": (0.0,) * 6, "catch_speed": math.inf, "catch_jolt": math.inf}
+    return ControllerSpec(**{**untrained, **checkpoint["record"]["controller"]})
 
 
 def actors(checkpoint: Checkpoint) -> Actors:

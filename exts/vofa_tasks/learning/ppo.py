@@ -34,6 +34,14 @@ class MirrorAugmentation(Symmetry):
 
 
 class Gaussian(GaussianDistribution):
+    def __init__(self, output_dim: int, largest: float, **settings: Any) -> None:
+        super().__init__(output_dim, **settings)
+        self._largest = largest
+
+    def update(self, mlp_output: Tensor) -> None:
+        """A falling robot's outputs run far beyond any effect. Left so, they would swamp the KL that sets the step."""
+        super().update(mlp_output.clamp(-self._largest, self._largest))
+
     def sample(self) -> Tensor:
         """PPO's update asks for a sample only to build the distribution, and drawing one is dear."""
         return self.mean if torch.is_grad_enabled() else super().sample()
@@ -56,6 +64,7 @@ class Agent(PPO):
         normalise = settings["normalise"]
         noise = {
             "class_name": Gaussian,
+            "largest": learner.env.drive.io.largest_action,
             "init_std": torch.tensor(settings["init_std"]),
             "std_type": "log",
             "std_range": (settings["min_std"], 1.5),

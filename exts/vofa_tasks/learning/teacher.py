@@ -45,7 +45,6 @@ class Teacher(Learner):
 
     def act(self, obs: TensorDict) -> Tensor:
         if self._deciding:
-            self.env.progress = self.advance
             self._action = self.agent.act(obs)
             self._reward = torch.zeros(len(obs), device=self.device)
             self._done, self._timed_out = (torch.zeros_like(self._reward, dtype=torch.bool) for _ in range(2))

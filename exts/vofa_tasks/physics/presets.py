@@ -9,7 +9,7 @@ from isaaclab.app.sim_launcher import SimulationLauncher
 from isaaclab.utils import configclass
 from isaaclab_newton.physics import MJWarpSolverCfg, NewtonCfg, NewtonShapeCfg
 from isaaclab_physx.physics import PhysxCfg
-from isaaclab_tasks.utils import PresetCfg
+from isaaclab_tasks.utils import PresetCfg, preset
 
 from vofa_sim2real.core.errors import UserError
 
@@ -25,6 +25,8 @@ class SolverCfg(MJWarpSolverCfg):
     """Fewer gain no speed, as the solver stops when it has converged, and fling boxes over."""
     ls_iterations: int = 30
     tolerance: float = 1e-4
+    jacobian: str = "sparse"
+    """MuJoCo would take a dense one for the robot alone, which on a CPU slows its own engine and Warp's far more."""
     njmax: int = 160
     nconmax: int = 48
 
@@ -64,6 +66,11 @@ def backend_name(cfg: Any) -> str:
 
 def default_device() -> str:
     return "cuda:0" if torch.cuda.is_available() else "cpu"
+
+
+def by_device(cpu: int, gpu: int) -> Any:
+    """A size that suits the machine, or its CPU under ``physics=mujoco_cpu``."""
+    return preset(default=cpu if default_device() == "cpu" else gpu, mujoco_cpu=cpu)
 
 
 class AnyDeviceLauncher(SimulationLauncher):

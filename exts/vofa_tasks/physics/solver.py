@@ -69,8 +69,7 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
     def _compile(self, timestep: float) -> None:
         self._contacts = ContactReports(self._spec, self, list(self._sensors.values()))
         self._spec.option.timestep = timestep
-        # Both reach the same solution a third sooner: the T1 is a sparse tree, and its contacts change at every step.
-        self._spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
+        # The last solution is a poor start, as contacts change at every step.
         self._spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_WARMSTART
         # The tree of a body's shapes would go stale when they move or change size.
         self._spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE

@@ -50,6 +50,7 @@ class StudentEnvCfg(TeacherEnvCfg):
     """By default, the controller that the teacher was trained on. Any other is refused."""
     observations: ObservationsCfg = ObservationsCfg()  # type: ignore[assignment]
     rewards: RewardsCfg = RewardsCfg()  # type: ignore[assignment]
+    curriculum: None = None
 
     def parents(self) -> dict[str, checkpoints.Checkpoint]:
         teacher = checkpoints.load_stage(self.teacher, "teacher")

@@ -13,9 +13,9 @@ from isaaclab_tasks.utils import preset
 from vofa_assets.cfgs import BOX_CFG, ROOM_CFG, RoomSpawnCfg
 from vofa_sim2real.core import success, t1
 from vofa_tasks import suites
-from vofa_tasks.common import phases
 from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, RobotTerminationsCfg, SceneCfg, VofaEnvCfg
+from vofa_tasks.common.phases import follow_phases
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.teacher.mdp import actions, commands, events, guide, observations, rewards, terminations
 
@@ -84,25 +84,28 @@ class ObservationsCfg:
 
 @configclass
 class RewardsCfg:
-    """Weights are per second. ``time`` cancels the most that the paper's rewards can earn, so loitering never pays."""
+    """The weights of the last phase, per second. ``CurriculumCfg`` scales some of them before it.
+
+    ``time`` cancels the most that the paper's rewards can earn, so loitering never pays.
+    """
 
     reach = preset(default=term(rewards.reach, 0.02, width=2.0), no_align=None, with_align=None)
     push = term(rewards.push, 0.1, width=10.0)
     look = term(rewards.look, 0.35, width=0.5, height_share=0.8)
-    align = term(rewards.align, preset(default=0.03, with_align=0.5, no_align=0.0), width=0.25)
+    align = term(rewards.align, preset(default=0.03, with_align=0.35, no_align=0.0), width=0.25)
     command_change = term(rewards.command_change, -0.25)
     box_tilt = term(rewards.box_tilt, -25.0, allowance=0.05)
     upper_action = term(rewards.upper_action, -0.02, first=2)
 
-    progress = term(rewards.Progress, 1.0, detour_weight=preset(default=0.5, no_align=0.0, with_align=0.0))
-    arrival = term(rewards.arrival, 3.0)
-    failure = term(rewards.failure, -8.0)
-    time = term(rewards.time_spent, preset(default=-0.55, with_align=-1.05))
+    progress = term(rewards.Progress, 1.5, detour_weight=preset(default=0.5, no_align=0.0, with_align=0.0))
+    arrival = term(rewards.arrival, 6.0)
+    failure = term(rewards.failure, -20.0)
+    time = term(rewards.time_spent, -0.9)
     body_contact = term(rewards.body_contact, -6.0)
-    pressing_down = term(rewards.pressing_down, -0.03)
-    wedging = term(rewards.wedging, 0.0, tilt=0.03)
+    pressing_down = term(rewards.pressing_down, -0.012)
+    wedging = term(rewards.wedging, -0.07, tilt=0.03)
     ramming = term(rewards.ramming, -3.0, speed=0.6, within=0.15)
-    hands_near_top = term(rewards.hands_near_top, -0.6, margin=0.07, within=0.15)
+    hands_near_top = term(rewards.hands_near_top, -1.5, margin=0.07, within=0.15)
     legs_near_box = term(rewards.legs_near_box, -2.0, margin=0.08)
     near_obstacle = term(rewards.near_obstacle, -1.0, margin=0.2)
 
@@ -131,14 +134,19 @@ class TerminationsCfg(RobotTerminationsCfg):
 class CurriculumCfg:
     """The teacher learns to keep boxes upright, which takes pressing down on some, and then to press on no others."""
 
-    keep_upright = CurriculumTermCfg(
-        func=phases.begin_phase, params={"after": 0.46, "weights": {"pressing_down": -0.012, "failure": -20.0}}
-    )
-    push_level = CurriculumTermCfg(
-        func=phases.begin_phase,
+    phases = CurriculumTermCfg(
+        func=follow_phases,
         params={
-            "after": 1.0,
-            "weights": {"wedging": -0.07, "progress": 1.5, "arrival": 6.0, "hands_near_top": -1.5, "time": -0.9},
+            "ends": (0.46, 1.0),
+            "factors": {
+                "rewards.pressing_down.weight": (2.5, 1.0),
+                "rewards.failure.weight": (0.4, 1.0),
+                "rewards.wedging.weight": (0.0, 0.0),
+                "rewards.progress.weight": (0.67, 0.67),
+                "rewards.arrival.weight": (0.5, 0.5),
+                "rewards.hands_near_top.weight": (0.4, 0.4),
+                "rewards.time.weight": (0.61, 0.61),
+            },
         },
     )
 
@@ -160,7 +168,7 @@ class TeacherEnvCfg(VofaEnvCfg):
     rewards: RewardsCfg = RewardsCfg()
     events: EventsCfg = EventsCfg()
     terminations: TerminationsCfg = TerminationsCfg()
-    curriculum: CurriculumCfg = CurriculumCfg()
+    curriculum: CurriculumCfg | None = CurriculumCfg()
 
     def parents(self) -> dict[str, checkpoints.Checkpoint]:
         return {"controller": checkpoints.load_stage(self.controller, "controller")}

@@ -43,6 +43,7 @@ def use_published_scene(cfg: TeacherEnvCfg) -> None:
 class PublishedTeacherEnvCfg(TeacherEnvCfg):
     observations: Any = PublishedObservationsCfg()
     rewards: Any = PublishedRewardsCfg()
+    curriculum: None = None
 
     def __post_init__(self) -> None:
         use_published_scene(self)

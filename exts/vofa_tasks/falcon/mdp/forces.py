@@ -132,7 +132,7 @@ class HandForceCommandCfg(CommandTermCfg):
     """How fast a resisting force builds up, in newtons for each metre that the trunk moves forward."""
     push: float = 105.0
     """The largest steady backward force on both hands together, in newtons."""
-    push_share: float = 0.26
+    push_share: float = 0.325
     load_low: tuple[float, float, float] = (-20.0, -20.0, -30.0)
     load_high: tuple[float, float, float] = (15.0, 20.0, 10.0)
     """The range of a force in any direction on each hand, in newtons."""

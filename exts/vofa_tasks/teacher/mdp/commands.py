@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import torch
 from isaaclab.managers import CommandTerm, CommandTermCfg
+from isaaclab.markers import VisualizationMarkers, VisualizationMarkersCfg
+from isaaclab.sim import CylinderCfg, PreviewSurfaceCfg
 from isaaclab.utils import configclass
 
 from vofa_sim2real.core import success, t1
@@ -18,6 +20,8 @@ class GoalCommand(CommandTerm):
     """The episode's goals, one after another. The command is the present one, (n, 2), in the heading frame."""
 
     _env: PushEnv
+    marker: VisualizationMarkers | None = None
+    """With ``debug_vis``, a disc on the floor in Isaac Lab's own viewers."""
 
     def __init__(self, cfg: GoalCommandCfg, env: PushEnv) -> None:
         super().__init__(cfg, env)
@@ -78,6 +82,21 @@ class GoalCommand(CommandTerm):
 
     def _update_metrics(self) -> None:
         pass
+
+    def _set_debug_vis_impl(self, debug_vis: bool) -> None:
+        if debug_vis and self.marker is None:
+            green = PreviewSurfaceCfg(diffuse_color=(0.2, 0.7, 0.3))
+            disc = CylinderCfg(radius=success.GOAL_RADIUS, height=0.01, visual_material=green)
+            self.marker = VisualizationMarkers(
+                VisualizationMarkersCfg(prim_path="/Visuals/Goal", markers={"goal": disc})
+            )
+        if self.marker is not None:
+            self.marker.set_visibility(debug_vis)
+
+    def _debug_vis_callback(self, event: object) -> None:
+        if self.marker is not None:
+            places = torch.nn.functional.pad(self.pos_w, (0, 1))
+            self.marker.visualize(translations=places, environment_ids=self._env.scene._ALL_INDICES)
 
 
 @configclass
