@@ -115,14 +115,14 @@ def test_the_goals_marker_is_drawn_where_the_goal_is(make_env, episodes):
 
 
 def test_phases_scale_a_users_settings_and_end_on_them(make_env):
-    overrides = "env.rewards.standing.weight=8", "env.commands.velocity.stand_share=0.4", "env.rewards.rocking=null"
+    overrides = "env.rewards.standing.weight=8", "env.commands.velocity.stand_share=0.4", "env.rewards.leaning=null"
     with make_env("controller", 1, *overrides, endless=False) as env:
         seen = []
         for env.advance in (0.0, 0.5, 1.2):
             env.reset()
             share = env.command_manager.get_term("velocity").cfg.stand_share
             seen += [env.reward_manager.get_term_cfg("standing").weight, share]
-        assert seen == pytest.approx([0.0, 0.22, 3.0, 0.22, 8.0, 0.4])
+        assert seen == pytest.approx([0.0, 0.176, 4.8, 0.176, 8.0, 0.4])
 
 
 @pytest.mark.parametrize("stage", ["controller", "teacher"])

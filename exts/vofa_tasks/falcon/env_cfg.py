@@ -79,21 +79,20 @@ class RewardsCfg:
     tilt = lower(rewards.tilt, -14.0, lean=0.34, pushing_lean=0.48)
     arms_giving_way = lower(rewards.arms_giving_way, -8.0, allowance=0.12)
     sway = lower(rewards.sway, -0.1)
-    height = lower(rewards.height_error, -250.0, height=0.645, crouch=0.055)
+    height = lower(rewards.height_error, -100.0, height=0.64)
     posture = lower(rewards.posture, -1.0, weights=(4.0,) + (0.0, 0.2, 1.5, 0.0, 0.0, 0.0) * 2)
     feet_too_close = lower(rewards.feet_too_close, -25.0, gap=0.145)
-    knees_too_close = lower(rewards.knees_too_close, -80.0, gap=0.15)
+    knees_too_close = lower(rewards.knees_too_close, -40.0, gap=0.15)
     foot_tilt = lower(rewards.foot_tilt, -2.0)
     foot_slip = lower(rewards.foot_slip, -0.6)
-    standing = lower(rewards.standing, 4.0)
-    restless = lower(rewards.restless, -6.0)
-    rocking = lower(rewards.rocking, -8.0)
-    off_balance = lower(rewards.off_balance, -10.0)
-    leaning = lower(rewards.leaning, -1.0)
+    standing = lower(rewards.standing, 2.5)
+    restless = lower(rewards.restless, -1.5)
+    off_balance = lower(rewards.off_balance, -12.0)
+    leaning = lower(rewards.leaning, -0.6)
     action_change = lower(rewards.action_change, -0.03, joints=LOWER)
     chatter = lower(rewards.chatter, -0.012, joints=LOWER)
     overspeed = lower(rewards.overspeed, -1.0, joints=LOWER, share=0.65)
-    near_limits = lower(rewards.near_limits, -50.0, joints=LOWER, margin=0.06)
+    near_limits = lower(rewards.near_limits, -25.0, joints=LOWER, margin=0.06)
     effort = lower(rewards.effort, -0.05, joints=LOWER)
 
     track_upper_pose = upper(rewards.track_upper_pose, 4.0, widths=(0.02, 0.3))
@@ -145,17 +144,13 @@ class CurriculumCfg:
             "ends": (0.3, 0.6, 1.0),
             "factors": {
                 "events.reflex.params.by": (0.0, 1.0, 1.0),
-                "rewards.standing.weight": (0.0, 0.375, 0.375),
+                "rewards.standing.weight": (0.0, 0.6, 0.6),
                 "rewards.pushing_hard.weight": (0.0, 0.0, 1.0),
-                "rewards.height.weight": (0.4, 0.4, 0.4),
-                "rewards.rocking.weight": (0.0, 0.0, 0.0),
-                "rewards.restless.weight": (0.25, 0.25, 0.25),
-                "rewards.off_balance.weight": (0.4, 0.4, 0.4),
-                "rewards.leaning.weight": (2.5, 2.5, 2.5),
-                "rewards.knees_too_close.weight": (0.5, 0.5, 0.5),
-                "rewards.near_limits.weight": (0.5, 0.5, 0.5),
-                "commands.velocity.stand_share": (0.55, 0.55, 0.55),
-                "commands.hand_force.push_share": (0.8, 0.8, 0.8),
+                "rewards.off_balance.weight": (0.33, 0.33, 0.33),
+                "rewards.leaning.weight": (4.2, 4.2, 4.2),
+                "commands.velocity.stand_share": (0.44, 0.44, 0.44),
+                "commands.hand_force.resist_share": (1.4, 1.4, 1.4),
+                "commands.hand_force.push_share": (0.58, 0.58, 0.58),
             },
         },
     )

@@ -28,7 +28,7 @@ class ControllerSpec:
     kp: tuple[float, ...] = (10.0,) * 2 + (50.0,) * 8 + (200.0,) + (200.0, 200.0, 200.0, 200.0, 50.0, 50.0) * 2
     kd: tuple[float, ...] = (0.5,) * 2 + (1.0,) * 8 + (5.0,) + (5.0, 5.0, 5.0, 5.0, 3.0, 3.0) * 2
     push_pose: tuple[float, ...] = both_sides((0.0, 0.15), (-1.22, -1.43, 0.0, -0.5))
-    """The upper body's pose for pushing: hands about 0.56 m high while it walks bowed, well ahead of the knees."""
+    """The upper body's pose for pushing: hands about 0.62 m high while it walks bowed, well ahead of the knees."""
     upper_range: tuple[float, ...] = (1.0, 0.46) + (0.45, 0.08, 0.6, 0.42) * 2
     """How far from ``push_pose`` a high-level policy may command each joint."""
     velocity_low: tuple[float, ...] = (-0.6, -0.55, -1.3)
@@ -42,8 +42,6 @@ class ControllerSpec:
     gait_period: float = 0.56
     swing: tuple[float, ...] = (-0.24, 0.0, 0.0, 0.46, -0.15, 0.0)
     """Added to a leg's targets at the top of its swing, so that the robot steps before it has learnt anything."""
-    crouch: tuple[float, ...] = (-0.25, 0.0, 0.0, 0.42, -0.17, 0.0)
-    """Added to both legs' targets while it walks. A box that is pushed lower down is slower to tip."""
     catch_speed: float = 0.22
     """A standing robot that is thrown at this many m/s steps until it has caught itself."""
     catch_jolt: float = 0.25
@@ -97,7 +95,6 @@ class ControllerIO(nn.Module):
         self.phase_step = 2 * math.pi * self.dt / spec.gait_period
         self.action_scale, self.largest_action = spec.action_scale, 10.0
         self.swing = constant([(0,) * 11 + tuple(spec.swing) + (0,) * 6, (0,) * 17 + tuple(spec.swing)])
-        self.crouch = constant((0,) * 11 + tuple(spec.crouch) * 2)
         # The trunk's velocity over planted feet, from the gyro and the speeds of hips and knees.
         leg = [(0.235, 0.0), (0.0, -0.225), (0.0, 0.0), (0.135, 0.0), (0.0, 0.0), (0.0, 0.0)]
         self.drift_gain = constant([(0.0, -0.6), (0.6, 0.0), *[(0.0, 0.0)] * 38, *leg, *leg])
@@ -105,7 +102,6 @@ class ControllerIO(nn.Module):
         self.catch_jolt, self.load_rates = spec.catch_jolt, constant((0.4, 0.04))
         self.ages = torch.tensor(spec.history, device=device)
         self.frame_offset = constant((0, 0, 0, 0, 0, -1, *spec.default_pose, *[0] * 46))
-        self.frame_crouch = nn.functional.pad(self.crouch, [6, 46])
         self.frame_scale = constant([0.8] * 3 + [4.0] * 3 + [1.0] * 10 + [3.0] * 13 + [0.15] * 23 + [0.5] * 23)
 
         self.fresh = torch.ones(count, 1, dtype=torch.bool, device=device)
@@ -147,8 +143,7 @@ class ControllerIO(nn.Module):
         sin = self.phase.sin()
         self.lift = torch.cat([sin, -sin], 1).clamp(min=0.0).pow(1.5) * self.stride
 
-        offset = self.frame_offset.addcmul(self.stride, self.frame_crouch)
-        self._remember((torch.cat([sensed, self.action], 1) - offset) * self.frame_scale)
+        self._remember((torch.cat([sensed, self.action], 1) - self.frame_offset) * self.frame_scale)
         command = [self.velocity * 2.5, self.stride, sin * self.stride, self.phase.cos() * self.stride]
         # The arms' error is what reveals the force on the hands.
         arms = [self.upper - self.push_pose, (self.upper - upper_pos) * 5.0]
@@ -176,7 +171,7 @@ class ControllerIO(nn.Module):
     def targets(self, action: Tensor, sensed: Tensor) -> Tensor:
         """Joint targets, (n, 23), within the joints' range, whose PD torque is within the motors' effort."""
         self.action = action.clamp(-self.largest_action, self.largest_action)
-        rest = (self.lift @ self.swing + self.default_pose).addcmul(self.stride, self.crouch)[:, 10:]
+        rest = (self.lift @ self.swing + self.default_pose)[:, 10:]
         wanted = torch.cat([self.upper, rest], 1) + self.action * self.action_scale
         no_torque = sensed[:, 6:29] + sensed[:, 29:] * self.kd / self.kp
         reach = self.effort / self.kp

@@ -22,8 +22,8 @@ def mlp(network: dict[str, Any]) -> nn.Sequential:
 
 
 def controller_spec(checkpoint: Checkpoint) -> ControllerSpec:
-    """A controller whose record says nothing of crouching or of catching itself was not trained to, and never tries."""
-    untrained = {"crouch": (0.0,) * 6, "catch_speed": math.inf, "catch_jolt": math.inf}
+    """A controller whose record says nothing of catching itself was not trained to, and never tries."""
+    untrained = {"catch_speed": math.inf, "catch_jolt": math.inf}
     return ControllerSpec(**{**untrained, **checkpoint["record"]["controller"]})
 
 

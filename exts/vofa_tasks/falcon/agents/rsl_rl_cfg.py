@@ -8,9 +8,9 @@ from vofa_tasks.physics.presets import by_device
 @configclass
 class FalconAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.falcon:Falcon"
-    iterations: int = by_device(cpu=4500, gpu=900)
+    iterations: int = by_device(cpu=3480, gpu=900)
     """The length of the recipe, over which its schedules run."""
-    last_phase: float = 0.5
+    last_phase: float = 0.16
     """The length of the phase that ends the recipe, as a share of all that goes before it."""
     estimator: tuple[int, ...] = (128, 64)
     """Hidden sizes of the network that learns the task's ``estimated`` observations, if it has any."""

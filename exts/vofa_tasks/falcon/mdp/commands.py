@@ -94,7 +94,7 @@ class VelocityCommandCfg(CommandTermCfg):
     push_low: tuple[float, float, float] = (0.1, -0.25, -0.5)
     push_high: tuple[float, float, float] = (0.65, 0.25, 0.5)
     """The velocities at which boxes are pushed, from which ``push_share`` of the draws come."""
-    stand_share: float = 0.2
+    stand_share: float = 0.25
     extra_stand_time: float = 3.0
     """Stopping takes over a second, so stands last longer than other commands."""
 

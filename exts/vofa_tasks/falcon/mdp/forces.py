@@ -127,12 +127,12 @@ class HandForceCommandCfg(CommandTermCfg):
     """Where the curriculum starts."""
     resistance: float = 160.0
     """The largest resisting force on both hands together, in newtons."""
-    resist_share: float = 0.42
+    resist_share: float = 0.3
     stiffness: float = 2500.0
     """How fast a resisting force builds up, in newtons for each metre that the trunk moves forward."""
     push: float = 105.0
     """The largest steady backward force on both hands together, in newtons."""
-    push_share: float = 0.325
+    push_share: float = 0.45
     load_low: tuple[float, float, float] = (-20.0, -20.0, -30.0)
     load_high: tuple[float, float, float] = (15.0, 20.0, 10.0)
     """The range of a force in any direction on each hand, in newtons."""

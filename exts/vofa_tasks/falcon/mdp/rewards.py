@@ -80,9 +80,8 @@ def sway(env: VofaEnv) -> Tensor:
     return robot.ang_vel_b[:, :2].square().sum(1) + 0.5 * (robot.twist[:, 2] - env.drive.io.velocity[:, 2]).square()
 
 
-def height_error(env: VofaEnv, height: float, crouch: float) -> Tensor:
-    """The trunk is at ``height`` at rest, ``crouch`` lower when walking, and a little lower still under load."""
-    return (env.robot.pos_w[:, 2] - height + crouch * env.drive.io.stride[:, 0] + 0.025 * _push(env)).square()
+def height_error(env: VofaEnv, height: float) -> Tensor:
+    return (env.robot.pos_w[:, 2] - height + 0.025 * _push(env)).square()
 
 
 def posture(env: VofaEnv, weights: tuple[float, ...]) -> Tensor:
@@ -122,12 +121,7 @@ def standing(env: VofaEnv) -> Tensor:
 
 def restless(env: VofaEnv) -> Tensor:
     """Speed of the feet while standing."""
-    return env.robot.foot_vel_w[..., :3].norm(dim=-1).sum(1) * standing(env)
-
-
-def rocking(env: VofaEnv) -> Tensor:
-    """Speed of the trunk while standing."""
-    return env.robot.lin_vel_h.norm(dim=1) * standing(env)
+    return env.robot.foot_vel_w[..., :3].norm(dim=-1).sum(1) * (env.drive.io.stride[:, 0] == 0.0)
 
 
 def off_balance(env: VofaEnv) -> Tensor:

@@ -30,7 +30,6 @@ SPEC = ControllerSpec(
     velocity_high=(1.0,) * 3,
     history=(0, 1, 2, 3, 4),
     swing=(0.0,) * 6,
-    crouch=(0.0,) * 6,
     published=True,
 )
 
