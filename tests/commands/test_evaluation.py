@@ -36,8 +36,7 @@ def test_the_shipped_controller_walks_against_80_newtons_and_stops():
     walk, free, loaded = evaluate("controller", episodes=8, cells=["80N", "hold_0N", "hold_80N"]).cells
     assert walk.rate() == 1.0 and walk.measures["speed_error"] < 0.12
     assert free.rate() == 1.0
-    # Against 80 N its feet do not always keep still; docs/evaluation.md has the rate.
-    assert "fall" not in loaded.failures
+    assert "fall" not in loaded.failures and loaded.rate() >= 0.6
 
 
 def test_the_shipped_teacher_pushes_boxes_and_the_json_adds_up(tmp_path):

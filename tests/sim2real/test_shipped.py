@@ -28,7 +28,7 @@ def test_losing_depth_against_80_newtons_holds_without_a_fall_and_then_hands_bac
     assert not rig.robot.has_fallen(after=2.5)
 
 
-def test_a_robot_that_is_stopped_while_it_leans_on_a_heavy_box_keeps_its_feet(rig, shipped, tmp_path):
+def test_a_robot_that_is_stopped_while_it_leans_on_a_heavy_box_is_handed_back(rig, shipped, tmp_path):
     (tmp_path / "heavy.yaml").write_text("box: {position: [1.8, 0], yaw: 0, mass: 14, friction: 0.6}")
     rig.launch(
         "sim", shipped, "--scenario", tmp_path / "heavy.yaml", "--goal", 6, 0, "--time-limit", 6, quick_ramp=False
@@ -36,9 +36,7 @@ def test_a_robot_that_is_stopped_while_it_leans_on_a_heavy_box_keeps_its_feet(ri
     assert rig.finish() == 1
     (truth,), (end,) = rig.messages(recording.TRUTH), rig.messages(recording.END)
     assert truth["cause"] == "stopped" and 1.0 < truth["distance"] < 3.9, "it was not stopped in the middle of a push"
-    # It does not always let go of the box. Then it balances until the simulated operator gives up, after 10 s.
-    assert end["left_in"] == "prepare" or end["problem"] == "a stop was requested twice"
-    assert "fell after" not in rig.output
+    assert end["left_in"] == "prepare" and "fell after" not in rig.output
 
 
 def test_the_shipped_student_pushes_a_box_to_its_goal(rig, shipped, tmp_path):

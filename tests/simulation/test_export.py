@@ -37,6 +37,27 @@ def test_the_bundle_pushes_boxes_in_plain_mujoco(shipped_bundle, episodes):
     assert outcomes.count("success") >= 4
 
 
+@pytest.mark.parametrize(("distance", "backs_off"), [(1.1, True), (2.5, False)])
+def test_hold_backs_off_once_from_a_box_within_reach(shipped_bundle, distance, backs_off):
+    policy = torch.jit.load(shipped_bundle / "policy.pt")
+    body, speeds = (torch.zeros(3), torch.tensor([0.0, 0.0, -1.0]), torch.zeros(23), torch.zeros(23)), []
+    policy(*body, torch.ones(2), None)
+    policy.estimate = torch.tensor([distance, 0.0])
+    for _ in range(150):
+        policy.hold(*body)
+        speeds.append(policy.body.controller.io.velocity[0, 0].item())
+    assert (min(speeds) < -0.2) == backs_off and not any(speeds[100:])
+
+
+def test_reset_leaves_nothing_of_an_earlier_stand(shipped_bundle):
+    controller = torch.jit.load(shipped_bundle / "controller.pt")
+    body, runs = (torch.zeros(3), torch.tensor([0.0, 0.0, -1.0]), torch.zeros(23), torch.zeros(23)), []
+    for _ in range(2):
+        controller.reset()
+        runs.append(torch.stack([controller.hold(*body) for _ in range(10)]))
+    assert torch.allclose(*runs, atol=1e-5)
+
+
 def test_the_models_need_nothing_of_ours(shipped_bundle, python):
     script = f"""
 import sys, torch

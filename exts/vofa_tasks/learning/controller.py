@@ -205,6 +205,26 @@ def make_io(spec: ControllerSpec, count: int, device: str = "cpu") -> Controller
     return (PublishedIO if spec.published else ControllerIO)(spec, count, device)
 
 
+class SteadiedEstimator(nn.Module):
+    """A trained estimator whose hand forces are smoothed while the robot stands, where their noise would rock it."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network, self.force = network, torch.empty(0)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        estimate, standing = self.network(inputs), inputs[:, 3:4] == 0.0
+        motion, force = estimate[:, :4], estimate[:, 4:]
+        if self.force.shape == force.shape:
+            force = torch.where(standing, self.force.lerp(force, 0.1), force)
+        self.force = force
+        return torch.cat([motion, force], 1)
+
+    @torch.jit.export
+    def reset(self) -> None:
+        self.force = torch.empty(0)
+
+
 class Actors(nn.Module):
     """Both agents' mean actions, (n, 23). With an ``estimator``, its outputs join the lower agent's input."""
 

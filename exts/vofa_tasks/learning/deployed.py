@@ -37,6 +37,9 @@ class DeployedController(nn.Module):
     @torch.jit.export
     def reset(self) -> None:
         self.controller.io.reset(self.yes)
+        estimator = self.controller.actors.estimator
+        if estimator is not None:
+            estimator.reset()
 
 
 class DeployedPolicy(nn.Module):
@@ -46,6 +49,7 @@ class DeployedPolicy(nn.Module):
         self.period, self.calls = depth_images.PERIOD, 0
         self.image, self.view = io.frames[:, 0].clone(), student.see(io.frames)
         self.command, self.estimate = torch.zeros(1, COMMAND_SIZE), torch.zeros(2)
+        self.retreat_velocity, self.retreat_steps, self.retreating = torch.tensor([-0.3, 0.0, 0.0]), 70, 0
 
     def forward(
         self, gyro: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor, goal: Tensor, depth: Tensor | None
@@ -56,7 +60,7 @@ class DeployedPolicy(nn.Module):
             self.image = preprocess(depth.unsqueeze(0))
         if self.calls % self.period == 0:
             self.view = self.student.see(self.io.see(self.image))
-        self.calls += 1
+        self.calls, self.retreating = self.calls + 1, 0
         history = self.io.observe(_sensed(gyro, gravity, joint_pos, joint_vel), self.command, goal.view(1, 2))
         command, box = self.student(history, self.view)
         self.command, self.estimate = command.clamp(-1.0, 1.0), box[0, :2]
@@ -65,8 +69,14 @@ class DeployedPolicy(nn.Module):
 
     @torch.jit.export
     def hold(self, gyro: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor) -> Tensor:
+        # A robot that stops against a box settles onto it, and could not be handed back. So it backs off first.
+        if self.calls > 0 and bool(self.estimate[0] > 0.0) and bool(self.estimate.norm() < 1.5):
+            self.retreating = self.retreat_steps
         # The student resumes as it starts an episode, with no memory of a scene that may have changed meanwhile.
         self._forget()
+        if self.retreating > 0:
+            self.retreating -= 1
+            return self.body(gyro, gravity, joint_pos, joint_vel, self.retreat_velocity, self.body.controller.io.upper)
         return self.body.hold(gyro, gravity, joint_pos, joint_vel)
 
     @torch.jit.export
@@ -77,6 +87,7 @@ class DeployedPolicy(nn.Module):
     def reset(self) -> None:
         self.body.reset()
         self._forget()
+        self.retreating = 0
         self.image, self.estimate = torch.zeros_like(self.image), torch.zeros_like(self.estimate)
 
     def _forget(self) -> None:
