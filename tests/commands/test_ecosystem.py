@@ -1,17 +1,19 @@
 """The tasks under Isaac Lab's own commands, skrl, several processes and USD's validators."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 import torch
+from isaaclab_rl.entrypoints.dispatch import run_cli
 from pxr import Sdf, Usd, UsdGeom, UsdValidation
 
 from vofa_sim2real.core.bundle import load_bundle
 from vofa_tasks import cli
 from vofa_tasks.api import evaluate, load_policy
-from vofa_tasks.cli import train
+from vofa_tasks.cli import play, train
 from vofa_tasks.launch import resolve
 from vofa_tasks.stages import STAGES
 
@@ -22,6 +24,22 @@ def test_isaac_labs_own_trainer_finds_a_task_and_writes_our_checkpoints(python, 
     python("-m", "isaaclab", "train", "--task", "VOFA-FALCON-v0", *SMALL)
     (path,) = tmp_path.glob("logs/rsl_rl/controller/*/model_0.pt")
     assert load_policy(path).actor()({"policy": torch.zeros(1, 251)}).shape == (1, 23)
+
+
+@pytest.fixture
+def brief_playback(tmp_path, monkeypatch):
+    """Isaac Lab's playback runs until Ctrl-C. This ends it after 20 steps, and lists the commands that got so far."""
+    played = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("isaaclab_rl.entrypoints.common.video_playback_steps", lambda *_: played.append(1) or 20)
+    return played
+
+
+@pytest.mark.parametrize("stage", STAGES.values(), ids=STAGES)
+def test_isaac_labs_own_play_runs_and_exports_each_stage(stage, brief_playback, tmp_path):
+    path = shutil.copy(stage.shipped, tmp_path)
+    assert run_cli("play", ["--task", stage.task, "--checkpoint", path]) == 0
+    assert brief_playback and (tmp_path / "exported/policy.onnx").exists()
 
 
 def test_the_published_stages_plug_into_one_another_and_the_export(tmp_path, monkeypatch):
@@ -36,11 +54,12 @@ def test_the_published_stages_plug_into_one_another_and_the_export(tmp_path, mon
     assert evaluate(path, episodes=1, cells=["front"]).cells[0].rate() == 0.0
 
 
-def test_a_teacher_from_skrl_loads_as_the_same_network(python, root, tmp_path):
+def test_a_teacher_from_skrl_plays_and_loads_as_the_same_network(python, root, tmp_path, brief_playback):
     pytest.importorskip("skrl")
     arguments = ["--task", "VOFA-Teacher-v0", "--rl_library", "skrl", "--num_envs", "4", "--max_iterations", "2"]
     python(root / "scripts/rsl_rl/train.py", *arguments)
     (path,) = tmp_path.glob("logs/skrl/teacher/*/checkpoints/agent_90.pt")
+    assert play.main([*arguments[:4], "--checkpoint", str(path)]) == 0 and brief_playback
     *hidden, last = zip(*[iter(list(torch.load(path)["policy"].values())[1:])] * 2, strict=True)
     expected = inputs = torch.randn(3, 40)
     for layer in hidden:
