@@ -31,7 +31,8 @@ def constant(values: Any, device: str | torch.device) -> Tensor:
 
 
 @cache
-def _quaternion_products(device: torch.device) -> Tensor:
+def _quaternion_tables(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """What picks the two factors of each of a quaternion's 16 products, and what sums those to a rotation matrix."""
     x, y, z, w = range(4)
     table = torch.zeros(4, 4, 3, 3)
     for i, j, k in ((x, y, z), (y, z, x), (z, x, y)):
@@ -39,18 +40,19 @@ def _quaternion_products(device: torch.device) -> Tensor:
         table[j, j, i, i] = table[k, k, i, i] = -1.0
         table[i, j, i, j] = table[i, j, j, i] = table[w, k, j, i] = 2.0
         table[w, k, i, j] = -2.0
-    return table.reshape(16, 9).to(device)
+    each = torch.eye(4, device=device)
+    return each.repeat_interleave(4, 1), each.repeat(1, 4), table.reshape(16, 9).to(device)
 
 
 def rotation(quat: Tensor) -> Tensor:
-    """Rotation matrices, (..., 3, 3), of unit quaternions in (x, y, z, w) order; two operations in place of thirty."""
-    products = (quat.unsqueeze(-1) * quat.unsqueeze(-2)).flatten(-2)
-    return (products @ _quaternion_products(quat.device)).unflatten(-1, (3, 3))
+    """Rotation matrices, (..., 3, 3), of unit quaternions in (x, y, z, w) order; four operations in place of thirty."""
+    rows, (first, second, sums) = quat.reshape(-1, 4), _quaternion_tables(quat.device)
+    return ((rows @ first).mul_(rows @ second) @ sums).view(*quat.shape[:-1], 3, 3)
 
 
 def turn(matrix: Tensor, vector: Tensor) -> Tensor:
-    """``matrix @ vector`` over leading axes, which is faster than ``matmul`` at this size."""
-    return (matrix * vector.unsqueeze(-2)).sum(-1)
+    """``matrix @ vector`` over leading axes."""
+    return (matrix @ vector.unsqueeze(-1)).squeeze(-1)
 
 
 class RobotState:

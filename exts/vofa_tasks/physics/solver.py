@@ -103,10 +103,8 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
             mujoco.mj_setConst(model, self._scratch)
         self._pending = 0
 
-    def _controls(self, worlds: np.ndarray | slice) -> np.ndarray:
-        data = self.mjw_data
-        parts = [data.ctrl, data.qfrc_applied, data.xfrc_applied] if self.forced else [data.ctrl]
-        held = np.hstack([part.numpy().reshape(len(self.active), -1)[worlds] for part in parts])
+    def _controls(self, held: np.ndarray, worlds: np.ndarray | slice) -> np.ndarray:
+        """``held`` for each substep, with the earlier targets in those that are late."""
         controls = np.empty((len(held), self.substeps, held.shape[1]))
         controls[:] = held[:, None]
         if self._delay is not None:
@@ -127,10 +125,12 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         models = self.models if isinstance(worlds, slice) else [self.models[world] for world in worlds]
         if not models:
             return
-        qpos, qvel = self.mjw_data.qpos.numpy(), self.mjw_data.qvel.numpy()
+        data = self.mjw_data
+        qpos, qvel = data.qpos.numpy(), data.qvel.numpy()
         nq = qpos.shape[1]
         start = np.hstack([np.zeros((len(models), 1)), qpos[worlds], qvel[worlds]])
-        controls = self._controls(worlds)
+        parts = [data.ctrl, data.qfrc_applied, data.xfrc_applied] if self.forced else [data.ctrl]
+        held = np.hstack([part.numpy().reshape(len(self.active), -1)[worlds] for part in parts])
         states = np.empty((len(models), self.substeps, start.shape[1]))
         readings = np.empty((len(models), self.substeps, models[0].nsensordata))
         self.last_rollout = partial(
@@ -138,7 +138,7 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
             models,
             self._data[: max(self._rollout.nthread, 1)],
             start,
-            controls,
+            self._controls(held, worlds),
             control_spec=_CTRL | _FORCES * self.forced,
             skip_checks=True,
             nstep=self.substeps,
@@ -149,7 +149,7 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         self.last_rollout()
         end = states[:, -1]
         # MuJoCo moves a diverged world back to its spawn pose and stops its clock. Show NaN instead, as Warp does.
-        diverged = (end[:, 0] < (self.substeps - 0.5) * timestep) | ~np.isfinite(controls[:, -1].sum(axis=1))
+        diverged = (end[:, 0] < (self.substeps - 0.5) * timestep) | ~np.isfinite(held).all(axis=1)
         end[diverged] = np.nan
         qpos[worlds], qvel[worlds] = end[:, 1 : 1 + nq], end[:, 1 + nq :]
         self._contacts.write(worlds, readings[:, -1])
