@@ -72,13 +72,15 @@ def test_contacts_name_the_part_of_the_robot_and_the_room_is_solid(make_env, epi
 
 
 def trajectory(make_env, drawn, *overrides):
-    """Half a second with random masses, gains and delays, a sliding box, a force on a hand, and a reset."""
+    """Half a second with random masses, gains and delays, a sliding box, a force, a velocity target and a reset."""
     exact = ["env.sim.dt=0.005", "env.sim.physics.solver_cfg.tolerance=1e-7"]
     with make_env("teacher", len(drawn), *exact, *overrides, episodes=drawn) as env:
         env.scene["box"].write_root_com_velocity_to_sim_index(root_velocity=torch.ones(len(drawn), 6) * 0.7)
         force = torch.tensor([-20.0, 5.0, 0.0]).repeat(len(drawn), 1, 1)
         env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(forces=force, body_ids=[6])
         for step in range(25):
+            if step == 20:
+                env.scene["robot"].actuators.target_command.velocity.torch[:, 0] = 2.0
             if step == 15:
                 env._reset_idx(torch.tensor([0], dtype=torch.int32))
             env.step(torch.full((len(drawn), 13), 0.3))

@@ -77,6 +77,8 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
             # A body compiled with its centre of mass at its origin may never move it. _mirror restores the value.
             body.ipos[0] += 1e-3
         template = self._spec.compile()
+        if template.ntree == 1:
+            template.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND.value
         self.models = [copy.copy(template) for _ in self.active]
         self._data = [mujoco.MjData(template) for _ in range(self._threads)]
         self._rollout = Rollout(nthread=self._threads if self._threads > 1 and len(self.models) > 1 else 0)
@@ -142,6 +144,7 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
             control_spec=_CTRL | _FORCES * self.forced,
             skip_checks=True,
             nstep=self.substeps,
+            chunk_size=max(len(models) // (4 * self._threads), 1),
             state=states,
             sensordata=readings,
         )
