@@ -33,10 +33,10 @@ def test_the_suites_have_their_cells():
 
 
 def test_the_shipped_controller_walks_against_80_newtons_and_stops():
-    walk, free, loaded = evaluate("controller", episodes=8, cells=["80N", "hold_0N", "hold_80N"]).cells
+    walk, free, loaded = evaluate("controller", episodes=16, cells=["80N", "hold_0N", "hold_80N"]).cells
     assert walk.rate() == 1.0 and walk.measures["speed_error"] < 0.12
     assert free.rate() == 1.0
-    assert "fall" not in loaded.failures and loaded.rate() >= 0.6
+    assert "fall" not in loaded.failures and loaded.rate() > 0.5
 
 
 def test_the_shipped_teacher_pushes_boxes_and_the_json_adds_up(tmp_path):

@@ -39,7 +39,7 @@ class DeployedController(nn.Module):
         self.controller.io.reset(self.yes)
         estimator = self.controller.actors.estimator
         if estimator is not None:
-            estimator.reset()
+            estimator.reset()  # type: ignore[operator]
 
 
 class DeployedPolicy(nn.Module):
