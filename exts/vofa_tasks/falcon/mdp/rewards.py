@@ -121,7 +121,7 @@ def standing(env: VofaEnv) -> Tensor:
 
 def restless(env: VofaEnv) -> Tensor:
     """Speed of the feet while standing."""
-    return env.robot.foot_vel_w[..., :3].norm(dim=-1).sum(1) * (env.drive.io.stride[:, 0] == 0.0)
+    return env.robot.foot_vel_w[..., :3].norm(dim=-1).sum(1) * standing(env)
 
 
 def off_balance(env: VofaEnv) -> Tensor:
