@@ -82,7 +82,11 @@ class Policy:
                     f"{self.source} takes the inputs {self.checkpoint['record']['layout']} but the task gives "
                     f"{env.layout('policy')}; give the --task and presets that it was trained with."
                 )
-            yield env, self.actor(env.device)
+            if self.stage == "controller":
+                controller = networks.controller(self.checkpoint, env.drive.io)
+                yield env, lambda obs: controller.act(obs["policy"])
+            else:
+                yield env, self.actor(env.device)
 
 
 def load_policy(source: str | Path = "student", stage: str | None = None) -> Policy:

@@ -136,6 +136,14 @@ def test_the_three_augmentations_do_what_they_imitate():
     assert (depth.dropout(image, 0.003, 0.03)[:, 16:] == 0).float().mean() == pytest.approx(0.0165, abs=0.002)
 
 
+def test_only_a_standing_robots_force_estimate_is_smoothed_and_a_reset_forgets_it():
+    io, estimate = ControllerIO(ControllerSpec(), 3), torch.ones(3, 8)
+    io.stride = torch.tensor([[1.0], [0.0], [0.0]])
+    assert torch.allclose(io.steady(estimate)[:, 3:5], torch.tensor([[1.0, 1.0], [1.0, 0.1], [1.0, 0.1]]))
+    io.reset(torch.tensor([[False], [True], [False]]))
+    assert torch.allclose(io.steady(estimate)[:, 7], torch.tensor([1.0, 0.1, 0.19]))
+
+
 def test_the_temporal_convolution_is_a_convolution():
     layer, series = TemporalConv(7, 5, 4, 2), torch.randn(3, 10, 7)
     weights = layer.linear.weight.view(5, 4, 7).mT

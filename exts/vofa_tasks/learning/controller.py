@@ -109,6 +109,7 @@ class ControllerIO(nn.Module):
         self.action, self.velocity, self.upper = zeros(t1.NUM_JOINTS), zeros(3), zeros(t1.NUM_UPPER)
         self.phase, self.walking, self.stride, self.lift = zeros(1), zeros(1), zeros(1), zeros(2)
         self.drift, self.load, self.catching = zeros(2), zeros(2), ~self.fresh
+        self.force = zeros(4)
 
     @torch.jit.export
     def reset(self, mask: Tensor) -> None:
@@ -119,7 +120,7 @@ class ControllerIO(nn.Module):
         self.phase = self.phase.masked_fill(mask, 0.0)
         self.walking = self.walking.masked_fill(mask, 0.0)
         self.drift, self.catching = self.drift.masked_fill(mask, 0.0), self.catching & ~mask
-        self.load = self.load.masked_fill(mask, 0.0)
+        self.load, self.force = self.load.masked_fill(mask, 0.0), self.force.masked_fill(mask, 0.0)
 
     @torch.jit.export
     def observe(self, sensed: Tensor, velocity: Tensor, upper: Tensor, stand: Tensor) -> Tensor:
@@ -160,6 +161,12 @@ class ControllerIO(nn.Module):
         rate = torch.where(stand, -self.dt / 0.6, self.dt / 0.3).masked_fill(self.catching, self.dt / 0.1)
         self.walking = (self.walking + rate).clamp(0.0, 2.0)
         self.stride = self.walking.clamp(max=1.0)
+
+    def steady(self, estimate: Tensor) -> Tensor:
+        """An estimate of motion and of hand force. Standing smooths the force, whose noise would rock the robot."""
+        motion, force = estimate.chunk(2, 1)
+        self.force = torch.where(self.stride == 0.0, self.force.lerp(force, 0.1), force)
+        return torch.cat([motion, self.force], 1)
 
     def _remember(self, frame: Tensor) -> None:
         """Put a frame first in the history. The first one after a reset fills it."""
@@ -205,26 +212,6 @@ def make_io(spec: ControllerSpec, count: int, device: str = "cpu") -> Controller
     return (PublishedIO if spec.published else ControllerIO)(spec, count, device)
 
 
-class SteadiedEstimator(nn.Module):
-    """A trained estimator whose hand forces are smoothed while the robot stands, where their noise would rock it."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network, self.force = network, torch.empty(0)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        estimate, standing = self.network(inputs), inputs[:, 3:4] == 0.0
-        motion, force = estimate[:, :4], estimate[:, 4:]
-        if self.force.shape == force.shape:
-            force = torch.where(standing, self.force.lerp(force, 0.1), force)
-        self.force = force
-        return torch.cat([motion, force], 1)
-
-    @torch.jit.export
-    def reset(self) -> None:
-        self.force = torch.empty(0)
-
-
 class Actors(nn.Module):
     """Both agents' mean actions, (n, 23). With an ``estimator``, its outputs join the lower agent's input."""
 
@@ -232,11 +219,12 @@ class Actors(nn.Module):
         super().__init__()
         self.upper, self.lower, self.estimator = upper, lower, estimator
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        upper = self.upper(inputs)
+    def forward(self, inputs: Tensor, estimate: Tensor | None = None) -> Tensor:
+        """An ``estimate`` takes the place of the estimator's own."""
+        told = inputs
         if self.estimator is not None:
-            inputs = torch.cat([inputs, self.estimator(inputs)], 1)
-        return torch.cat([upper, self.lower(inputs)], 1)
+            told = torch.cat([inputs, self.estimator(inputs) if estimate is None else estimate], 1)
+        return torch.cat([self.upper(inputs), self.lower(told)], 1)
 
 
 class Controller(nn.Module):
@@ -247,4 +235,9 @@ class Controller(nn.Module):
         self.io, self.actors = io, actors
 
     def forward(self, sensed: Tensor, velocity: Tensor, upper: Tensor, stand: Tensor) -> Tensor:
-        return self.io.targets(self.actors(self.io.observe(sensed, velocity, upper, stand)), sensed)
+        return self.io.targets(self.act(self.io.observe(sensed, velocity, upper, stand)), sensed)
+
+    def act(self, inputs: Tensor) -> Tensor:
+        if self.actors.estimator is None:
+            return self.actors(inputs)
+        return self.actors(inputs, self.io.steady(self.actors.estimator(inputs)))

@@ -37,9 +37,6 @@ class DeployedController(nn.Module):
     @torch.jit.export
     def reset(self) -> None:
         self.controller.io.reset(self.yes)
-        estimator = self.controller.actors.estimator
-        if estimator is not None:
-            estimator.reset()  # type: ignore[operator]
 
 
 class DeployedPolicy(nn.Module):

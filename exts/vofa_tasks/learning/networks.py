@@ -9,7 +9,7 @@ from rsl_rl.modules import MLP
 from torch import nn
 
 from vofa_tasks.learning.checkpoint import Checkpoint
-from vofa_tasks.learning.controller import Actors, Controller, ControllerIO, ControllerSpec, SteadiedEstimator
+from vofa_tasks.learning.controller import Actors, Controller, ControllerIO, ControllerSpec
 from vofa_tasks.learning.student import AnyStudent, Odometer, StudentSpec, make_student
 
 
@@ -29,8 +29,7 @@ def controller_spec(checkpoint: Checkpoint) -> ControllerSpec:
 
 def actors(checkpoint: Checkpoint) -> Actors:
     parts = {name: mlp(network) for name, network in checkpoint["policy"].items()}
-    estimator = SteadiedEstimator(parts["estimator"]) if "estimator" in parts else None
-    return Actors(parts["upper"], parts["lower"], estimator)
+    return Actors(parts["upper"], parts["lower"], parts.get("estimator"))
 
 
 def controller(checkpoint: Checkpoint, io: ControllerIO) -> Controller:
