@@ -87,10 +87,23 @@ def differences(task, first, second):
     ("task", "ablation", "control", "changed"),
     [
         ("VOFA-FALCON-v0", "no_force", None, ("commands.hand_force.level", "curriculum.force_level")),
-        ("VOFA-Teacher-v0", "no_align", "with_align", ("rewards.align.weight", "rewards.time.weight")),
+        ("VOFA-Teacher-v0", "no_align", "with_align", ("rewards.align.weight",)),
         ("VOFA-Student-v0", "no_depth_noise", "plain_scene", ("observations.depth.frames.params.augment",)),
     ],
 )
 def test_an_ablation_differs_from_its_control_in_one_thing(task, ablation, control, changed):
     found = differences(task, [f"presets={ablation}"], [f"presets={control}"] if control else [])
     assert found and all(name.startswith(changed) for name in found)
+
+
+@pytest.mark.parametrize("presets", ["with_align", "no_align"])
+def test_without_the_guide_nothing_else_pays_for_getting_behind_the_box_or_for_loitering(presets):
+    env, agent = resolve("VOFA-Teacher-v0", [f"presets={presets}"])
+    terms = env.rewards
+    assert agent.algorithm.clone_iterations == 0 and env.curriculum is None
+    assert terms.progress.params["detour_weight"] == 0.0 and not terms.reach.params["from_behind"]
+    assert terms.reach.weight + terms.look.weight + terms.align.weight + terms.time.weight <= 1e-9
+
+
+def test_the_align_ablation_of_the_published_recipe_keeps_the_rest_of_it():
+    assert differences("VOFA-Teacher-v0", ["presets=paper,no_align"], ["presets=paper"]) == {"rewards.align.weight"}

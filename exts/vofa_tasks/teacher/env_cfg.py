@@ -89,15 +89,15 @@ class RewardsCfg:
     ``time`` cancels the most that the paper's rewards can earn, so loitering never pays.
     """
 
-    reach = preset(default=term(rewards.reach, 0.02, width=2.0), no_align=None, with_align=None)
+    reach = term(rewards.reach, 0.02, width=2.0)
     push = term(rewards.push, 0.1, width=10.0)
     look = term(rewards.look, 0.35, width=0.5, height_share=0.8)
-    align = term(rewards.align, preset(default=0.03, with_align=0.35, no_align=0.0), width=0.25)
+    align = term(rewards.align, 0.03, width=0.25)
     command_change = term(rewards.command_change, -0.25)
     box_tilt = term(rewards.box_tilt, -25.0, allowance=0.05)
     upper_action = term(rewards.upper_action, -0.02, first=2)
 
-    progress = term(rewards.Progress, 1.5, detour_weight=preset(default=0.5, no_align=0.0, with_align=0.0))
+    progress = term(rewards.Progress, 1.5, detour_weight=0.5)
     arrival = term(rewards.arrival, 6.0)
     failure = term(rewards.failure, -20.0)
     time = term(rewards.time_spent, -0.9)

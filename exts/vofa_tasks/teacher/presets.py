@@ -1,4 +1,4 @@
-"""What ``presets=paper`` chooses between for the teacher (VOFA Tables III and V)."""
+"""What the presets choose between for the teacher. ``paper`` follows VOFA Tables III and V."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,6 +10,7 @@ from vofa_tasks.common.env_cfg import ObsTerm
 from vofa_tasks.teacher.agents.rsl_rl_cfg import TeacherAlgorithmCfg, TeacherRunnerCfg
 from vofa_tasks.teacher.env_cfg import PublishedInputsCfg, TeacherEnvCfg, term
 from vofa_tasks.teacher.mdp import observations, rewards
+from vofa_tasks.teacher.unguided import UNGUIDED_RUNNER, UnguidedEnvCfg
 
 
 @configclass
@@ -51,7 +52,7 @@ class PublishedTeacherEnvCfg(TeacherEnvCfg):
 
 @configclass
 class EnvPresets(PresetCfg):
-    default: TeacherEnvCfg = TeacherEnvCfg()
+    default: Any = preset(default=TeacherEnvCfg(), no_align=UnguidedEnvCfg(), with_align=UnguidedEnvCfg())
     paper: TeacherEnvCfg = PublishedTeacherEnvCfg()
 
 
@@ -74,7 +75,7 @@ _PPO = replace(
 
 @configclass
 class AgentPresets(PresetCfg):
-    default: TeacherRunnerCfg = TeacherRunnerCfg()
+    default: Any = preset(default=TeacherRunnerCfg(), no_align=UNGUIDED_RUNNER, with_align=UNGUIDED_RUNNER)
     paper: TeacherRunnerCfg = TeacherRunnerCfg(
         num_steps_per_env=32,
         max_iterations=100_000,

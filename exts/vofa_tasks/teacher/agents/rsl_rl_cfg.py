@@ -1,7 +1,5 @@
 """The teacher's learner, for rsl_rl."""
 
-from isaaclab_tasks.utils import preset
-
 from vofa_tasks.common.agent_cfg import PpoCfg, RunnerCfg
 from vofa_tasks.common.config import configclass
 from vofa_tasks.physics.presets import by_device
@@ -14,7 +12,7 @@ class TeacherAlgorithmCfg:
     """The length of the recipe, over which its schedules run."""
     last_phase: float = 0.36
     """The length of the phase that ends the recipe, as a share of all that goes before it."""
-    clone_iterations: int = preset(default=by_device(cpu=20, gpu=12), no_align=0, with_align=0)
+    clone_iterations: int = by_device(cpu=20, gpu=12)
     """The first iterations clone the geometric guide and fit the critic; PPO starts after them."""
     hold: int = 5
     """Control steps for which each decision is kept in training. ``ppo``'s discounts are per decision."""

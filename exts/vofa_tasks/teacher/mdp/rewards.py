@@ -34,11 +34,13 @@ def _alignment(env: PushEnv) -> Tensor:
 
 
 @sampled
-def reach(env: PushEnv, width: float) -> Tensor:
-    """Hands near the box, unless the robot is close to it on the wrong side."""
-    squared = (env.robot.hand_pos_w[..., :2] - env.box.pose_w[:, None, :2]).square().sum(-1)
+def reach(env: PushEnv, width: float, from_behind: bool = True) -> Tensor:
+    """Hands near the box. With ``from_behind``, nothing while the robot is close to it on the wrong side."""
+    score = reach_score((env.robot.hand_pos_w[..., :2] - env.box.pose_w[:, None, :2]).square().sum(-1), width)
+    if not from_behind:
+        return score
     arrived = env.box.goal_distance < success.GOAL_RADIUS
-    return reach_score(squared, width) * (arrived | (env.box.pos_h.norm(dim=1) > 1.15) | (_alignment(env) >= 0.8))
+    return score * (arrived | (env.box.pos_h.norm(dim=1) > 1.15) | (_alignment(env) >= 0.8))
 
 
 @sampled
