@@ -58,7 +58,8 @@ def test_a_teacher_from_skrl_plays_and_loads_as_the_same_network(python, root, t
     pytest.importorskip("skrl")
     arguments = ["--task", "VOFA-Teacher-v0", "--rl_library", "skrl", "--num_envs", "4", "--max_iterations", "2"]
     python(root / "scripts/rsl_rl/train.py", *arguments)
-    (path,) = tmp_path.glob("logs/skrl/teacher/*/checkpoints/agent_90.pt")
+    (path,) = tmp_path.glob("logs/skrl/teacher/*/checkpoints/agent_100.pt")
+    assert load_policy(path).checkpoint["record"]["recipe"] == "with_align"
     assert play.main([*arguments[:4], "--checkpoint", str(path)]) == 0 and brief_playback
     *hidden, last = zip(*[iter(list(torch.load(path)["policy"].values())[1:])] * 2, strict=True)
     expected = inputs = torch.randn(3, 40)

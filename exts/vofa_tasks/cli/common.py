@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vofa_sim2real.core.errors import UserError
+from vofa_tasks.stages import STAGES
 from vofa_tasks.suites import SUITES
 
 
@@ -40,12 +41,18 @@ def stock_cli(action: str, argv: Sequence[str] | None) -> int | None:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--rl_library", default="rsl_rl")
     parser.add_argument("--distributed", action="store_true")
-    args, _ = parser.parse_known_args(argv)
+    parser.add_argument("--task")
+    tokens = list(sys.argv[1:] if argv is None else argv)
+    args, _ = parser.parse_known_args(tokens)
     if args.rl_library == "rsl_rl" and not args.distributed:
         return None
     from isaaclab_rl.entrypoints.dispatch import run_cli
 
-    return run_cli(action, None if argv is None else list(argv))
+    # Another library cannot clone the guide, and the default rewards teach a beginner to keep away from the box.
+    unguided = args.rl_library != "rsl_rl" and args.task == STAGES["teacher"].task
+    if unguided and not any(token.startswith("presets=") for token in tokens):
+        tokens.append("presets=with_align")
+    return run_cli(action, tokens)
 
 
 def task_parser(description: str | None) -> argparse.ArgumentParser:

@@ -1,4 +1,4 @@
-# The teacher under skrl: PPO from scratch at 50 Hz, with no guide and no held actions.
+# The teacher under skrl: PPO at 50 Hz, with no guide and no held actions. It suits the rewards of presets=with_align.
 seed: 42
 
 models:
@@ -9,7 +9,7 @@ models:
     clip_log_std: True
     min_log_std: -3.0
     max_log_std: 0.5
-    initial_log_std: -0.9
+    initial_log_std: -0.7
     network:
       - name: net
         input: OBSERVATIONS
@@ -32,20 +32,21 @@ memory:
 
 agent:
   class: PPO
-  rollouts: 48
-  learning_epochs: 4
+  rollouts: 50
+  learning_epochs: 3
   mini_batches: 6
   discount_factor: 0.995
-  lambda: 0.95
+  lambda: 0.98
   learning_rate: 5.0e-04
   learning_rate_scheduler: KLAdaptiveLR
   learning_rate_scheduler_kwargs:
-    kl_threshold: 0.012
-  value_preprocessor: RunningStandardScaler
-  value_preprocessor_kwargs: null
+    kl_threshold: 0.016
+    # The default ceiling of 0.01 is reached at once, and learning stops there.
+    max_lr: 1.0e-03
   grad_norm_clip: 1.0
   ratio_clip: 0.2
-  value_clip: 0.2
+  # skrl's value scaler is left out: it learns from the critic's own outputs, and over this horizon it runs away.
+  value_clip: 0.0
   entropy_loss_scale: 0.0
   value_loss_scale: 1.0
   time_limit_bootstrap: True
@@ -57,5 +58,5 @@ agent:
 
 trainer:
   class: SequentialTrainer
-  timesteps: 192000
+  timesteps: 10000
   environment_info: log
