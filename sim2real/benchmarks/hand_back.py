@@ -13,10 +13,10 @@ from vofa_sim2real.bridge.stance import Stance
 from vofa_sim2real.core import t1
 from vofa_sim2real.core.bundle import Bundle, load_bundle
 from vofa_sim2real.core.episode import draw, episode_rng
-from vofa_sim2real.core.mjcf import TIMESTEP
 from vofa_sim2real.core.scenario import Scenario
 from vofa_sim2real.core.self_test import call
 from vofa_sim2real.core.state import tilt
+from vofa_sim2real.sim.direct import STEPS_PER_FRAME, SUBSTEPS
 from vofa_sim2real.sim.world import World
 
 GOAL = (6.0, 0.0)
@@ -34,10 +34,10 @@ def stop_once(bundle: Bundle, rng: np.random.Generator) -> tuple[str, float, flo
 
     def advance(targets: np.ndarray) -> None:
         world.drive(targets, manifest.kp, manifest.kd)
-        world.step(round(t1.CONTROL_DT / TIMESTEP))
+        world.step(SUBSTEPS)
 
     for step in range(round(rng.uniform(4.0, 6.0) * t1.CONTROL_HZ)):
-        frame = None if step % 10 else world.depth()
+        frame = None if step % STEPS_PER_FRAME else world.depth()
         advance(call(bundle.policy, "forward", *world.sense().inputs, world.pose.to_local(np.array(GOAL)), frame))
     stopped_at, problem, seconds = world.pose.x, None, 0.0
     while seconds < PATIENCE:

@@ -18,8 +18,8 @@ from ..core.state import dead_reckon
 from .referee import Outcome, Referee
 from .world import World
 
-_SUBSTEPS = round(t1.CONTROL_DT / TIMESTEP)
-_STEPS_PER_FRAME = 10
+SUBSTEPS = round(t1.CONTROL_DT / TIMESTEP)
+STEPS_PER_FRAME = 10
 """The policy takes a frame on every tenth call, so only those are rendered."""
 
 
@@ -49,7 +49,7 @@ def run_episode(
             pose = world.pose
         else:
             pose = dead_reckon(pose, call(odometry, "forward", *state.inputs), float(state.rpy[2]))
-        if (step + lead) % _STEPS_PER_FRAME == 0:
+        if (step + lead) % STEPS_PER_FRAME == 0:
             world.expose()
         # The camera was running before the start, on a scene that stood still.
         frame = world.depth() if step == 0 else world.arrived_frame()
@@ -58,7 +58,7 @@ def run_episode(
             break
         world.step(lag)
         world.drive(targets, manifest.kp, manifest.kd)
-        world.step(_SUBSTEPS - lag)
+        world.step(SUBSTEPS - lag)
         referee.step()
         if on_step is not None:
             on_step(world)
