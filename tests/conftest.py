@@ -16,8 +16,8 @@ def make_env():
     """Opens a task's environment. ``still`` removes noise and randomisation; ``endless`` every termination."""
     import torch
 
-    from vofa_tasks.launch import open_env, resolve
-    from vofa_tasks.stages import STAGES
+    from vofa_tasks.common.launch import open_env, resolve
+    from vofa_tasks.learning.stages import STAGES
 
     @contextlib.contextmanager
     def make(stage, count, *overrides, still=False, endless=True, change=None, **kwargs):
@@ -51,7 +51,7 @@ def episodes():
 
 @pytest.fixture(scope="session")
 def shipped_bundle(tmp_path_factory):
-    from vofa_tasks.export import export_bundle
+    from vofa_tasks.workflows.export import export_bundle
 
     folder = tmp_path_factory.mktemp("shipped") / "bundle"
     export_bundle(folder)

@@ -84,7 +84,7 @@ def t1_cfg(pose: Sequence[float], kp: Sequence[float], kd: Sequence[float]) -> A
                 joint_names_expr=[".*"],
                 stiffness=named(kp),
                 damping=named(kd),
-                armature=named([joint.armature for joint in t1.JOINTS]),
+                armature=named([joint.motor.armature for joint in t1.JOINTS]),
                 joint_effort_limit=named([joint.effort for joint in t1.JOINTS]),
             )
         },

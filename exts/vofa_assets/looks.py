@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from vofa_sim2real.core.t1 import Link, Shape, Vec3
+from vofa_sim2real.core.robot import Link, Shape, Vec3
 
 SILVER = (0.78, 0.80, 0.83)
 DARK = (0.10, 0.11, 0.13)

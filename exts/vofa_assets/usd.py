@@ -10,12 +10,13 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from vofa_assets import looks
 from vofa_sim2real.core import t1
+from vofa_sim2real.core.robot import Joint, Shape, Vec3
 
 if TYPE_CHECKING:
     from vofa_assets.cfgs import BoxSpawnCfg, FloorSpawnCfg, RoomSpawnCfg, T1SpawnCfg
 
 
-def _shape(path: str, shape: t1.Shape, colour: t1.Vec3) -> Usd.Prim:
+def _shape(path: str, shape: Shape, colour: Vec3) -> Usd.Prim:
     stage = get_current_stage()
     if shape.kind == "box":
         geom = UsdGeom.Cube.Define(stage, path)
@@ -59,13 +60,13 @@ def _rigid_body(prim: Usd.Prim, mass: float) -> UsdPhysics.MassAPI:
     return inertial
 
 
-def _xform(path: str, translation: t1.Vec3 | None) -> Usd.Prim:
+def _xform(path: str, translation: Vec3 | None) -> Usd.Prim:
     xform = UsdGeom.Xform.Define(get_current_stage(), path)
     xform.AddTranslateOp().Set(Gf.Vec3d(*(translation or (0.0, 0.0, 0.0))))
     return xform.GetPrim()
 
 
-def _joint(root: str, joint: t1.Joint) -> None:
+def _joint(root: str, joint: Joint) -> None:
     revolute = UsdPhysics.RevoluteJoint.Define(get_current_stage(), f"{root}/joints/{joint.name}")
     revolute.CreateBody0Rel().SetTargets([f"{root}/{joint.parent}"])
     revolute.CreateBody1Rel().SetTargets([f"{root}/{joint.child}"])
@@ -81,7 +82,7 @@ def _joint(root: str, joint: t1.Joint) -> None:
 
 
 @clone
-def spawn_t1(path: str, cfg: T1SpawnCfg, translation: t1.Vec3 | None = None, **_: object) -> Usd.Prim:
+def spawn_t1(path: str, cfg: T1SpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
     """The T1 as an articulation, with every joint at zero."""
     root = _xform(path, translation)
     UsdPhysics.ArticulationRootAPI.Apply(root)
@@ -119,29 +120,29 @@ def _keep_only(robot: Usd.Prim, link_pairs: set[frozenset[str]]) -> None:
 
 
 @clone
-def spawn_box(path: str, cfg: BoxSpawnCfg, translation: t1.Vec3 | None = None, **_: object) -> Usd.Prim:
+def spawn_box(path: str, cfg: BoxSpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
     """A free cuboid."""
     root = _xform(path, translation)
     _rigid_body(root, cfg.mass)
     half = (cfg.size[0] / 2, cfg.size[1] / 2, cfg.size[2] / 2)
-    cuboid = _shape(f"{path}/cuboid", t1.Shape("box", (0.0, 0.0, 0.0), half), looks.CARDBOARD)
+    cuboid = _shape(f"{path}/cuboid", Shape("box", (0.0, 0.0, 0.0), half), looks.CARDBOARD)
     _collide(cuboid, _material(path, cfg.friction))
     return root
 
 
 @clone
-def spawn_room(path: str, cfg: RoomSpawnCfg, translation: t1.Vec3 | None = None, **_: object) -> Usd.Prim:
+def spawn_room(path: str, cfg: RoomSpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
     """Static cuboids under the floor, for an event to size and place."""
     root = _xform(path, translation)
     material = _material(path, 0.5)
     half = (cfg.size[0] / 2, cfg.size[1] / 2, cfg.size[2] / 2)
     for i in range(cfg.count):
-        _collide(_shape(f"{path}/obstacle_{i}", t1.Shape("box", (0.0, 0.0, cfg.depth), half), looks.STEEL), material)
+        _collide(_shape(f"{path}/obstacle_{i}", Shape("box", (0.0, 0.0, cfg.depth), half), looks.STEEL), material)
     return root
 
 
 @clone
-def spawn_floor(path: str, cfg: FloorSpawnCfg, translation: t1.Vec3 | None = None, **_: object) -> Usd.Prim:
+def spawn_floor(path: str, cfg: FloorSpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
     """An endless plane."""
     root = _xform(path, translation)
     plane = UsdGeom.Plane.Define(get_current_stage(), f"{path}/plane")

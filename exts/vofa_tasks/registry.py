@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 for _stage in STAGES.values():
     _package = f"vofa_tasks.{_stage.package}"

@@ -14,8 +14,8 @@ from vofa_sim2real.core.bundle import load_bundle
 from vofa_tasks import cli
 from vofa_tasks.api import evaluate, load_policy
 from vofa_tasks.cli import play, train
-from vofa_tasks.launch import resolve
-from vofa_tasks.stages import STAGES
+from vofa_tasks.common.launch import resolve
+from vofa_tasks.learning.stages import STAGES
 
 SMALL = ["--num_envs", "4", "--max_iterations", "1"]
 
@@ -72,7 +72,7 @@ RANK = """
 import sys, torch
 from pathlib import Path
 from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
-from vofa_tasks.launch import open_env, resolve
+from vofa_tasks.common.launch import open_env, resolve
 from vofa_tasks.learning.runner import Runner
 
 rank, states = int(sys.argv[1]), {}

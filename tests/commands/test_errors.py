@@ -7,7 +7,7 @@ import torch
 from vofa_tasks import cli
 from vofa_tasks.cli import play, train
 from vofa_tasks.learning import checkpoint as checkpoints
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 MAINS = {"vofa": cli.main, "train": train.main, "play": play.main}
 

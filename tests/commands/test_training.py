@@ -110,7 +110,7 @@ def test_fine_tuning_starts_from_the_shipped_policies_and_survives_a_kill(tmp_pa
         return Evaluation("", "student", "", "", 0, "", [], [Cell("", [EpisodeResult("", 0, "success", "", 0.0)])])
 
     killed = []
-    monkeypatch.setattr("vofa_tasks.pipeline.evaluate", checks)
+    monkeypatch.setattr("vofa_tasks.workflows.pipeline.evaluate", checks)
     (tmp_path / "mine.yaml").write_text("box: {mass: 9}\ncamera: {position: [0.12, 0.0, 0.15]}\nhead_payload: 0.4")
     command = ["pipeline", "--out", str(tmp_path / "run"), "--scenario", str(tmp_path / "mine.yaml")]
     command += ["--budget", "0.005", "--num_envs", "8"]

@@ -7,7 +7,7 @@ from vofa_sim2real.core.errors import UserError
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.controller import ControllerIO
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 
 def test_the_shipped_stages_were_trained_on_one_another():

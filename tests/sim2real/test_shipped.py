@@ -9,7 +9,7 @@ from vofa_sim2real.bridge.link import Mode
 @pytest.fixture(scope="module")
 def shipped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shipped") / "bundle"
-    pytest.importorskip("vofa_tasks.export").export_bundle(folder)
+    pytest.importorskip("vofa_tasks.workflows.export").export_bundle(folder)
     return folder
 
 

@@ -6,8 +6,8 @@ import torch
 
 from vofa_sim2real.core.bundle import load_bundle
 from vofa_sim2real.sim.direct import run_episode
+from vofa_tasks.evaluation.policies import load_policy
 from vofa_tasks.learning import networks
-from vofa_tasks.policies import load_policy
 
 
 def test_the_export_repeats_the_training_environment_over_200_steps_and_a_reset(make_env, episodes, shipped_bundle):

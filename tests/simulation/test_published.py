@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from vofa_tasks.launch import resolve
+from vofa_tasks.common.launch import resolve
 from vofa_tasks.learning import depth
 from vofa_tasks.learning.student import PublishedStudent
 

@@ -6,13 +6,13 @@ import pytest
 import torch
 
 from vofa_sim2real.core import t1
+from vofa_tasks.common.launch import resolve
+from vofa_tasks.evaluation.policies import load_policy
 from vofa_tasks.evaluation.walking import command_by_hand
 from vofa_tasks.falcon.mdp.forces import arm_load
-from vofa_tasks.launch import resolve
 from vofa_tasks.learning import mirror
-from vofa_tasks.policies import load_policy
-from vofa_tasks.stages import STAGES
-from vofa_tasks.teacher.mdp.rewards import reach_score
+from vofa_tasks.learning.stages import STAGES
+from vofa_tasks.push.mdp.rewards import reach_score
 
 
 def test_the_robot_has_the_vendors_mass_limits_and_order(make_env):

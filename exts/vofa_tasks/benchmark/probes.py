@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 Figures = dict[str, float]
 _BARE_PERIOD = 3
@@ -30,7 +30,7 @@ def _seconds(action: Callable[[], Any], repeats: int = 1) -> float:
 
 
 def _training_cfgs(stage: str, count: int, seed: int, physics: str = "mujoco_cpu") -> tuple[Any, Any]:
-    from vofa_tasks.launch import resolve
+    from vofa_tasks.common.launch import resolve
 
     env_cfg, agent_cfg = resolve(STAGES[stage].task, [f"physics={physics}"])
     env_cfg.scene.num_envs, env_cfg.seed, agent_cfg.seed = count, seed, seed
@@ -42,7 +42,7 @@ def environment(stage: str, count: int, physics: str, device: str, spans: dict[s
     import torch
 
     from vofa_tasks.evaluation.evaluate import launcher_args
-    from vofa_tasks.policies import load_policy
+    from vofa_tasks.evaluation.policies import load_policy
 
     cfg, agent_cfg = _training_cfgs(stage, count, seed, physics)
     figures, spent, bare = {}, [], []
@@ -73,7 +73,7 @@ def learner(stage: str, count: int, seed: int) -> Figures:
     """One iteration of training, after two of warm-up."""
     from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
 
-    from vofa_tasks.launch import open_env
+    from vofa_tasks.common.launch import open_env
     from vofa_tasks.learning import checkpoint as checkpoints
     from vofa_tasks.learning.runner import Runner
 
@@ -91,7 +91,7 @@ def learner(stage: str, count: int, seed: int) -> Figures:
 
 def camera(count: int, seed: int) -> Figures:
     """One 32×32 frame for every environment, by our camera and by Isaac Lab's."""
-    from vofa_tasks.policies import load_policy
+    from vofa_tasks.evaluation.policies import load_policy
     from vofa_tasks.student.camera import stock_camera_cfg
 
     cfg, _ = _training_cfgs("student", count, seed)
@@ -118,7 +118,7 @@ def exported(rows: int, columns: int, seed: int) -> Figures:
     """``policy.pt`` on one core, with a new depth frame on every tenth call."""
     import torch
 
-    from vofa_tasks.export import export_bundle
+    from vofa_tasks.workflows.export import export_bundle
 
     torch.set_num_threads(1)
     torch.manual_seed(seed)

@@ -13,7 +13,7 @@ from itertools import product
 from typing import Any
 
 from vofa_tasks.benchmark import probes
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 Row = dict[str, Any]
 _WHOLE_EPISODES = range(10, 810)

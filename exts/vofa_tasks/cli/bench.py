@@ -6,9 +6,9 @@ import argparse
 import json
 from pathlib import Path
 
+from vofa_sim2real.core.files import prepare_file, write_atomically
 from vofa_tasks.cli.common import positive, seed
-from vofa_tasks.files import prepare_file, write_atomically
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 TABLES = ("startup", "export", "environments", "camera", "learners", "evaluation", "gpu")
 

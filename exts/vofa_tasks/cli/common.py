@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vofa_sim2real.core.errors import UserError
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 from vofa_tasks.suites import SUITES
 
 

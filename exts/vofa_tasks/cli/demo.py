@@ -44,8 +44,8 @@ def handle(args: argparse.Namespace) -> None:
     scenarios, only = suites.load(args.suite or "directions"), None
     from vofa_sim2real.core.scenario import outside
     from vofa_tasks.evaluation.evaluate import check_counts, chosen, launcher_args
-    from vofa_tasks.machine import one_torch_thread
-    from vofa_tasks.policies import load_policy
+    from vofa_tasks.evaluation.policies import load_policy
+    from vofa_tasks.learning.machine import one_torch_thread
 
     count = args.episodes or -(-3 // len(scenarios))
     check_counts(count, args.seed)

@@ -7,8 +7,8 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vofa_sim2real.core.files import prepare_file, write_atomically
 from vofa_tasks.cli.common import add_scenario_arguments, add_simulation_arguments, print_notes
-from vofa_tasks.files import prepare_file, write_atomically
 
 if TYPE_CHECKING:
     from vofa_tasks.evaluation.results import Cell, Evaluation

@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def handle(args: argparse.Namespace) -> None:
-    from vofa_tasks.export import export_bundle
+    from vofa_tasks.workflows.export import export_bundle
 
     export_bundle(args.out, args.policy)
     print(f"Wrote {args.out}\nNext: vofa-robot sim {shlex.quote(str(args.out))}")

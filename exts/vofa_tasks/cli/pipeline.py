@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def handle(args: argparse.Namespace) -> int:
     if not (math.isfinite(args.budget) and 0.0 < args.budget <= 1000.0):
         raise UserError(f"--budget is {args.budget}; give a number above 0 and at most 1000.")
-    from vofa_tasks.pipeline import Pipeline
+    from vofa_tasks.workflows.pipeline import Pipeline
 
     names = ("out", "scenario", "seed", "budget", "episodes", "num_envs", "keep_going", "overrides", "device")
     return Pipeline(**{name: getattr(args, name) for name in names}).run()

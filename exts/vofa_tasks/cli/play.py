@@ -71,10 +71,10 @@ def handle(args: argparse.Namespace) -> None:
     if args.viz == "kit" and importlib.util.find_spec("isaacsim") is None:
         raise UserError("--viz kit needs Isaac Sim and an RTX card: install the extra 'isaacsim', or use --viz viser.")
     from vofa_sim2real.core.scenario import outside
+    from vofa_tasks.common.launch import resolve, stage_of
     from vofa_tasks.evaluation.evaluate import launcher_args
-    from vofa_tasks.launch import resolve, stage_of
+    from vofa_tasks.evaluation.policies import load_policy
     from vofa_tasks.learning import networks
-    from vofa_tasks.policies import load_policy
 
     _, agent_cfg = resolve(args.task, args.overrides)
     stage = stage_of(agent_cfg)

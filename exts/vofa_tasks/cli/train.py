@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.cli.common import add_simulation_arguments, positive, run, stock_cli, task_parser
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 LOGS = Path("logs", "rsl_rl")
 _SCRIPT = "./isaaclab.sh -p scripts/rsl_rl/train.py"
@@ -62,12 +62,12 @@ def _require_same_controller(given: object, trained: object, overrides: Sequence
 def handle(args: argparse.Namespace) -> int:
     from isaaclab_rl.entrypoints.common import write_run_manifest
 
+    from vofa_sim2real.core.files import prepare_folder
+    from vofa_tasks.common.launch import resolve, stage_of
     from vofa_tasks.evaluation.evaluate import launcher_args
-    from vofa_tasks.files import prepare_folder
-    from vofa_tasks.launch import resolve, stage_of
     from vofa_tasks.learning import checkpoint as checkpoints
     from vofa_tasks.learning import networks
-    from vofa_tasks.training import train
+    from vofa_tasks.workflows.training import train
 
     env_cfg, agent_cfg = resolve(args.task, args.overrides)
     stage = stage_of(agent_cfg)

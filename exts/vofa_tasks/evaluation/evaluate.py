@@ -10,10 +10,10 @@ from vofa_sim2real.core.bundle import load_bundle
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.scenario import Scenario, outside
 from vofa_tasks import suites
+from vofa_tasks.evaluation.policies import Policy, load_policy
 from vofa_tasks.evaluation.results import Cell, Evaluation
-from vofa_tasks.machine import one_torch_thread
-from vofa_tasks.policies import Policy, load_policy
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.machine import one_torch_thread
+from vofa_tasks.learning.stages import STAGES
 
 MAX_EPISODES = 100_000
 

@@ -14,7 +14,7 @@ from vofa_sim2real.core.episode import draw, episode_rng
 from vofa_sim2real.core.scenario import Scenario
 from vofa_sim2real.sim.direct import run_episode
 from vofa_tasks.evaluation.results import EpisodeResult, describe
-from vofa_tasks.machine import available_cores
+from vofa_tasks.learning.machine import available_cores
 
 _bundle = cache(load_bundle)
 

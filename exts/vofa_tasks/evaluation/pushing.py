@@ -15,10 +15,10 @@ from vofa_sim2real.core.scenario import Scenario
 from vofa_tasks.evaluation.motion import MotionMeter
 from vofa_tasks.evaluation.results import EpisodeResult, describe
 from vofa_tasks.learning import networks
-from vofa_tasks.teacher.mdp.rewards import view_angle
+from vofa_tasks.push.mdp.rewards import view_angle
 
 if TYPE_CHECKING:
-    from vofa_tasks.policies import Actor, Policy
+    from vofa_tasks.evaluation.policies import Actor, Policy
     from vofa_tasks.teacher.env import PushEnv
 
 BATCH = 1000

@@ -14,7 +14,7 @@ from vofa_tasks.evaluation.pushing import BATCH, step_only, without_resets
 from vofa_tasks.evaluation.results import EpisodeResult
 
 if TYPE_CHECKING:
-    from vofa_tasks.policies import Policy
+    from vofa_tasks.evaluation.policies import Policy
 
 SPEED = 0.4
 LEAD_IN = 3.0

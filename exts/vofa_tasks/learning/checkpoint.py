@@ -22,9 +22,9 @@ from typing import Any
 import torch
 
 from vofa_sim2real.core.errors import UserError
-from vofa_tasks.files import write_atomically
+from vofa_sim2real.core.files import write_atomically
 from vofa_tasks.learning import skrl
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 FORMAT = 1
 Checkpoint = dict[str, Any]

@@ -12,9 +12,9 @@ from torch.nn.functional import huber_loss, mse_loss
 
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.learner import Learner
+from vofa_tasks.learning.machine import has_fast_bfloat16
 from vofa_tasks.learning.playable import Playable
 from vofa_tasks.learning.student import SENSED, AnyStudent, Odometer, StudentSpec, make_student
-from vofa_tasks.machine import has_fast_bfloat16
 
 
 class ReplayBuffer:

@@ -15,7 +15,7 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from vofa_tasks.learning import mirror
-from vofa_tasks.machine import has_fast_bfloat16
+from vofa_tasks.learning.machine import has_fast_bfloat16
 
 
 class MirrorAugmentation(Symmetry):

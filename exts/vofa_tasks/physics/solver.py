@@ -17,7 +17,7 @@ import numpy as np
 from mujoco.rollout import Rollout
 from newton import Model, ModelFlags
 
-from vofa_tasks.machine import available_cores
+from vofa_tasks.learning.machine import available_cores
 from vofa_tasks.physics.contacts import ContactReports
 from vofa_tasks.physics.conversions import LeanSolverMuJoCo
 

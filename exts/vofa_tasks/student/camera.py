@@ -16,8 +16,8 @@ from torch import Tensor
 from vofa_assets.looks import display_shapes
 from vofa_sim2real.core import t1
 from vofa_tasks.common.robot import HEAD
+from vofa_tasks.push.mdp.events import standing_pose
 from vofa_tasks.student import raycast
-from vofa_tasks.teacher.mdp.events import standing_pose
 
 if TYPE_CHECKING:
     from vofa_tasks.teacher.env import PushEnv

@@ -9,9 +9,9 @@ from isaaclab_tasks.utils import preset
 from vofa_tasks.common.env_cfg import ObsTerm
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning.controller import ControllerSpec
+from vofa_tasks.push.mdp import rewards
 from vofa_tasks.student.mdp import observations
 from vofa_tasks.teacher.env_cfg import TeacherEnvCfg, TeacherInputsCfg, teacher_inputs, term
-from vofa_tasks.teacher.mdp import rewards
 
 
 @configclass

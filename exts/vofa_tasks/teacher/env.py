@@ -11,12 +11,12 @@ from vofa_tasks import suites
 from vofa_tasks.common.env import VofaEnv
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning import skrl
-from vofa_tasks.teacher.box import BoxState
-from vofa_tasks.teacher.episodes import Episodes
+from vofa_tasks.push.box import BoxState
+from vofa_tasks.push.episodes import Episodes
 
 if TYPE_CHECKING:
+    from vofa_tasks.push.mdp.commands import GoalCommand
     from vofa_tasks.teacher.env_cfg import TeacherEnvCfg
-    from vofa_tasks.teacher.mdp.commands import GoalCommand
 
 
 class PushEnv(VofaEnv):

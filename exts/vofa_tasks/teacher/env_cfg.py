@@ -17,10 +17,11 @@ from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, RobotTerminationsCfg, SceneCfg, VofaEnvCfg
 from vofa_tasks.common.phases import follow_phases
 from vofa_tasks.learning import checkpoint as checkpoints
-from vofa_tasks.teacher.mdp import actions, commands, events, guide, observations, rewards, terminations
+from vofa_tasks.push.mdp import actions, commands, events, observations, rewards, terminations
+from vofa_tasks.teacher.mdp import guide
 
 if TYPE_CHECKING:
-    from vofa_tasks.teacher.episodes import Episodes
+    from vofa_tasks.push.episodes import Episodes
 
 
 def term(func: Any, weight: float, **params: Any) -> RewardTermCfg:

@@ -7,9 +7,9 @@ from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from vofa_tasks.common.env_cfg import ObsTerm
+from vofa_tasks.push.mdp import observations, rewards
 from vofa_tasks.teacher.agents.rsl_rl_cfg import TeacherAlgorithmCfg, TeacherRunnerCfg
 from vofa_tasks.teacher.env_cfg import PublishedInputsCfg, TeacherEnvCfg, term
-from vofa_tasks.teacher.mdp import observations, rewards
 from vofa_tasks.teacher.unguided import UNGUIDED_RUNNER, UnguidedEnvCfg
 
 

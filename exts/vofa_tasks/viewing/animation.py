@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial.transform import Rotation
 
 from vofa_sim2real.core import t1
-from vofa_tasks.files import write_atomically
+from vofa_sim2real.core.files import write_atomically
 from vofa_tasks.viewing.clip import BOX, Clip, Moment, depth_picture
 from vofa_tasks.viewing.model import build_model
 

@@ -12,16 +12,16 @@ import numpy as np
 import trimesh
 import viser
 
-from vofa_sim2real.core import t1
 from vofa_sim2real.core.episode import shove_speed
-from vofa_tasks.teacher.mdp.events import kick_box
+from vofa_sim2real.core.robot import Shape
+from vofa_tasks.push.mdp.events import kick_box
 from vofa_tasks.viewing.clip import GOAL, Clip, Moment, depth_picture
 
 _SHOVE = 0.5
 """How far a shove slides the box, in metres."""
 
 
-def _mesh(shape: t1.Shape) -> trimesh.Trimesh:
+def _mesh(shape: Shape) -> trimesh.Trimesh:
     if shape.kind == "box":
         mesh = trimesh.creation.box(2 * np.array(shape.half))
     elif shape.kind == "sphere":

@@ -10,8 +10,9 @@ import torch
 
 from vofa_assets import looks
 from vofa_sim2real.core import success, t1
-from vofa_tasks.teacher.episodes import NO_OBSTACLE
-from vofa_tasks.teacher.mdp.events import standing_pose
+from vofa_sim2real.core.robot import Shape, Vec3
+from vofa_tasks.push.episodes import NO_OBSTACLE
+from vofa_tasks.push.mdp.events import standing_pose
 
 BOX, GOAL, ESTIMATE = range(len(t1.LINKS), len(t1.LINKS) + 3)
 """Bodies that follow the links. Obstacles follow these."""
@@ -20,7 +21,7 @@ _GREEN = (0.1, 0.7, 0.3)
 _DRAWN_WALL = 1.2
 """Obstacles are drawn no higher than this, in metres, so that they do not hide the robot."""
 
-Part = tuple[int, t1.Shape, t1.Vec3]
+Part = tuple[int, Shape, Vec3]
 """A body's index, a shape on it, and the shape's colour."""
 
 
@@ -41,8 +42,8 @@ class Clip:
     moments: list[Moment] = field(default_factory=list)
 
 
-def _cuboid(size: list[float]) -> t1.Shape:
-    return t1.Shape("box", (0.0, 0.0, 0.0), (size[0] / 2, size[1] / 2, size[2] / 2))
+def _cuboid(size: list[float]) -> Shape:
+    return Shape("box", (0.0, 0.0, 0.0), (size[0] / 2, size[1] / 2, size[2] / 2))
 
 
 def _obstacles(env: Any, index: int) -> torch.Tensor:
@@ -59,10 +60,10 @@ def start_clip(env: Any, index: int) -> Clip:
         radius, episodes = success.GOAL_RADIUS, env.episodes
         clip.parts += [
             (BOX, _cuboid(episodes["box_size"][index].tolist()), looks.CARDBOARD),
-            (GOAL, t1.Shape("cylinder", (0.0, 0.0, 0.0), (radius, radius, 0.004)), _GREEN),
-            (GOAL, t1.Shape("cylinder", (0.0, 0.0, 0.65), (0.012, 0.012, 0.65)), _GREEN),
-            (GOAL, t1.Shape("sphere", (0.0, 0.0, 1.3), (0.05, 0.05, 0.05)), _GREEN),
-            (ESTIMATE, t1.Shape("cylinder", (0.0, 0.0, 0.0), (0.05, 0.05, 0.004)), looks.ORANGE),
+            (GOAL, Shape("cylinder", (0.0, 0.0, 0.0), (radius, radius, 0.004)), _GREEN),
+            (GOAL, Shape("cylinder", (0.0, 0.0, 0.65), (0.012, 0.012, 0.65)), _GREEN),
+            (GOAL, Shape("sphere", (0.0, 0.0, 1.3), (0.05, 0.05, 0.05)), _GREEN),
+            (ESTIMATE, Shape("cylinder", (0.0, 0.0, 0.0), (0.05, 0.05, 0.004)), looks.ORANGE),
         ]
         for i, size in enumerate(_obstacles(env, index)[:, 3:].tolist(), ESTIMATE + 1):
             clip.parts.append((i, _cuboid(size), looks.STEEL))

@@ -13,7 +13,7 @@ import warp as wp
 
 from vofa_assets import looks
 from vofa_sim2real.core import t1
-from vofa_tasks.files import write_atomically
+from vofa_sim2real.core.files import write_atomically
 from vofa_tasks.viewing.clip import Clip
 
 _Z_ONTO = {"x": (0.0, 1.0, 0.0), "y": (1.0, 0.0, 0.0), "z": (0.0, 0.0, 1.0)}

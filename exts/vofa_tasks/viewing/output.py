@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vofa_sim2real.core.errors import UserError
-from vofa_tasks.files import prepare_file
+from vofa_sim2real.core.files import prepare_file
 
 if TYPE_CHECKING:
     from vofa_tasks.viewing.clip import Clip

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from . import t1
+from .robot import Joint, Link, Shape
 
 TIMESTEP = 0.002
 FLOOR_FRICTION = 0.01
@@ -18,21 +19,21 @@ def numbers(values: Iterable[float]) -> str:
     return " ".join(f"{value:.10g}" for value in values)
 
 
-def _geom(shape: t1.Shape) -> str:
+def _geom(shape: Shape) -> str:
     size = {"box": shape.half, "sphere": shape.half[:1], "cylinder": (shape.radius, shape.half_length)}[shape.kind]
     return (
         f'<geom type="{shape.kind}" pos="{numbers(shape.centre)}" size="{numbers(size)}" zaxis="{_AXES[shape.axis]}"/>'
     )
 
 
-def _body(link: t1.Link, joint: t1.Joint | None, head_payload: float) -> str:
+def _body(link: Link, joint: Joint | None, head_payload: float) -> str:
     if joint is None:
         parts = [f'<body name="{link.name}">', '<freejoint name="root"/>']
     else:
         parts = [
             f'<body name="{link.name}" pos="{numbers(joint.origin)}">',
             f'<joint name="{joint.name}" axis="{_AXES[joint.axis]}" range="{numbers(joint.limits)}" '
-            f'armature="{joint.armature}"/>',
+            f'armature="{joint.motor.armature}"/>',
         ]
     mass = link.mass + (head_payload if link.name == t1.HEAD else 0.0)
     parts.append(

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import t1
 from .geometry import Array, Pose, rotation_from_rpy
+from .robot import Vec3
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def soles_and_centre_of_mass(joint_pos: Array, roll: float = 0.0, pitch: float =
         turn = rotation_from_rpy([angle if axis == joint.axis else 0.0 for axis in "xyz"])
         frames[joint.child] = (origin + rotation @ joint.origin, rotation @ turn)
 
-    def locate(link: str, point: t1.Vec3) -> Array:
+    def locate(link: str, point: Vec3) -> Array:
         return frames[link][0] + frames[link][1] @ point
 
     moment = np.sum([link.mass * locate(link.name, link.com) for link in t1.LINKS], axis=0)

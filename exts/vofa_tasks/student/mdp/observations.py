@@ -11,8 +11,8 @@ from torch import Tensor
 
 from vofa_tasks.common.decisions import once_per_decision
 from vofa_tasks.learning import depth
+from vofa_tasks.push.mdp.observations import box_shape
 from vofa_tasks.student.camera import HeadCamera
-from vofa_tasks.teacher.mdp.observations import box_shape
 
 if TYPE_CHECKING:
     from vofa_tasks.student.env import StudentEnv

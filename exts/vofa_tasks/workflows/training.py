@@ -8,8 +8,8 @@ from typing import Any
 from isaaclab.utils.io import dump_yaml
 from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
 
-from vofa_tasks.files import prepare_folder
-from vofa_tasks.launch import open_env
+from vofa_sim2real.core.files import prepare_folder
+from vofa_tasks.common.launch import open_env
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.runner import Runner

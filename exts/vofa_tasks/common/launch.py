@@ -20,8 +20,8 @@ from rsl_rl.utils import resolve_callable
 
 import vofa_tasks.registry  # noqa: F401
 from vofa_sim2real.core.errors import UserError
+from vofa_tasks.learning.stages import STAGES, Stage
 from vofa_tasks.physics.presets import backend_name
-from vofa_tasks.stages import STAGES, Stage
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv

@@ -15,7 +15,7 @@ from vofa_sim2real.core.scenario import Scenario
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.dagger import StudentPolicy
-from vofa_tasks.stages import STAGES
+from vofa_tasks.learning.stages import STAGES
 
 Actor = Callable[[dict[str, torch.Tensor]], torch.Tensor]
 
@@ -53,7 +53,7 @@ class Policy:
 
     def env_cfg(self, overrides: Sequence[str] = (), task: str | None = None) -> Any:
         """The task as it is played and evaluated: 5 ms physics, every collision shape, this policy's own parents."""
-        from vofa_tasks.launch import resolve
+        from vofa_tasks.common.launch import resolve
 
         cfg, _ = resolve(task or STAGES[self.stage].task, overrides, play=True)
         if parent := STAGES[self.stage].parent:
@@ -74,7 +74,7 @@ class Policy:
         self, cfg: Any, task: str | None = None, launcher_args: dict[str, Any] | None = None, **kwargs: Any
     ) -> Iterator[tuple[Any, Actor]]:
         """The environment of ``cfg``, and the actor for it."""
-        from vofa_tasks.launch import open_env
+        from vofa_tasks.common.launch import open_env
 
         with open_env(task or STAGES[self.stage].task, cfg, launcher_args, **kwargs) as env, torch.inference_mode():
             if env.layout("policy") != self.checkpoint["record"]["layout"]:

@@ -9,8 +9,8 @@ from isaaclab.managers import EventTermCfg, ManagerTermBase
 from torch import Tensor
 
 from vofa_tasks.common.robot import HEAD, constant
-from vofa_tasks.teacher.episodes import NO_OBSTACLE
-from vofa_tasks.teacher.mdp.shapes import NewtonShapes, PhysxShapes
+from vofa_tasks.push.episodes import NO_OBSTACLE
+from vofa_tasks.push.mdp.shapes import NewtonShapes, PhysxShapes
 
 if TYPE_CHECKING:
     from vofa_tasks.teacher.env import PushEnv

@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from vofa_sim2real.core.errors import UserError
+from .errors import UserError
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -12,13 +12,13 @@ from typing import Any
 import filelock
 
 from vofa_sim2real.core.errors import UserError
+from vofa_sim2real.core.files import prepare_folder, write_atomically
 from vofa_tasks import suites
 from vofa_tasks.cli.evaluate import print_cell, write_results
 from vofa_tasks.evaluation.evaluate import check_counts, evaluate, launcher_args
-from vofa_tasks.export import export_bundle
-from vofa_tasks.files import prepare_folder, write_atomically
 from vofa_tasks.learning import checkpoint as checkpoints
-from vofa_tasks.stages import STAGES, Stage
+from vofa_tasks.learning.stages import STAGES, Stage
+from vofa_tasks.workflows.export import export_bundle
 
 EXTENSIONS, EXTENSION = 2, 0.2
 """A stage that misses its criterion trains on, this many times, by this share of its length."""
@@ -106,7 +106,7 @@ class Pipeline:
 
     def _configs(self, stages: list[Stage]) -> dict[str, tuple[Any, Any]]:
         """Every stage's configs, made before any training so that a mistake in them shows at once."""
-        from vofa_tasks.launch import resolve
+        from vofa_tasks.common.launch import resolve
 
         configs = {}
         for stage in stages:
@@ -139,7 +139,7 @@ class Pipeline:
         write_atomically(self.out / "pipeline.json", json.dumps(state, indent=1).encode())
 
     def _train(self, stage: Stage, env_cfg: Any, agent_cfg: Any) -> dict[str, Any] | None:
-        from vofa_tasks.training import train
+        from vofa_tasks.workflows.training import train
 
         folder, length = self.out / stage.name, agent_cfg.algorithm.iterations
         for extension in range(EXTENSIONS + 1):

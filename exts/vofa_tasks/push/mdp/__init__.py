@@ -1,0 +1,1 @@
+"""Manager terms of the pushing tasks."""

@@ -1,0 +1,1 @@
+"""Training, the pipeline and the export, as plain functions for the command line and the Python interface."""
