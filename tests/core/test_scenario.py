@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from vofa_sim2real.core.errors import UserError
-from vofa_sim2real.core.scenario import MAX_FILE_BYTES, Scenario, load_scenarios, outside
+from vofa_sim2real.core.scenario import Scenario, load_scenarios, outside
+from vofa_sim2real.core.schema import MAX_FILE_BYTES
 
 CLEAN = """name: quai de déchargement
 box:

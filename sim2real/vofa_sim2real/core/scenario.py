@@ -14,15 +14,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import yaml
 from pydantic import Discriminator, Field, Tag, ValidationError, field_validator, model_validator
 
 from . import t1
+from .camera import CameraSpec
 from .errors import UserError
 from .geometry import Array, distance_from_origin
-from .schema import Range, Section, UniqueKeyLoader, describe, explain, number, quantity, vector
+from .schema import TYPED, Range, Section, describe, explain, number, quantity, read_documents, vector
 
-MAX_FILE_BYTES = 100_000
 MAX_GOALS = 8
 MAX_SHOVES = 8
 MAX_OBSTACLES = 12
@@ -39,9 +38,6 @@ Point = Annotated[tuple[Coordinate, Coordinate], vector("x", "y")]
 _BoxSide = Annotated[Range, quantity(0.2, 2.0, "m")]
 _BoxOffset = Annotated[Range, quantity(-1.0, 1.0, "m")]
 _ObstacleSide = Annotated[Range, quantity(0.02, 20.0, "m")]
-_MountOffset = Annotated[float, number(-0.5, 0.5, "m")]
-_MountAngle = Annotated[float, number(-math.pi / 2, math.pi / 2, "rad")]
-_FieldOfView = Annotated[float, number(0.2, 2.8, "rad")]
 
 
 class Polar(Section):
@@ -148,17 +144,7 @@ class Sensors(Section):
     goal_source: Literal["exact", "odometry"] = "exact"
 
 
-class Camera(Section):
-    """The depth camera's nominal mount in the head link, with x along the optical axis, and its lens."""
-
-    position: Annotated[tuple[_MountOffset, _MountOffset, _MountOffset], vector("x", "y", "z")] = t1.CAMERA_POSITION
-    rpy: Annotated[tuple[_MountAngle, _MountAngle, _MountAngle], vector("roll", "pitch", "yaw")] = (0.0, 0.0, 0.0)
-    horizontal_fov: _FieldOfView = t1.CAMERA_HORIZONTAL_FOV
-    vertical_fov: _FieldOfView = t1.CAMERA_VERTICAL_FOV
-
-    def focal_lengths(self, width: int, height: int) -> tuple[float, float]:
-        """fx and fy, in pixels, of an image of this size that spans the whole view."""
-        return width / 2 / math.tan(self.horizontal_fov / 2), height / 2 / math.tan(self.vertical_fov / 2)
+Camera = CameraSpec
 
 
 class Scenario(Section):
@@ -171,7 +157,7 @@ class Scenario(Section):
     obstacles: tuple[Obstacle, ...] = ()
     clutter: Clutter | None = None
     sensors: Sensors = Sensors()
-    camera: Camera = Camera()
+    camera: CameraSpec = CameraSpec()
     head_payload: Annotated[Range, quantity(0.0, 5.0, "kg")] = (0.0, 0.0)
 
     @field_validator("goals", "shoves", "obstacles", mode="before")
@@ -199,33 +185,14 @@ class Scenario(Section):
 def load_scenarios(path: str | Path) -> list[Scenario]:
     """Reads one scenario from each YAML document. Unnamed ones take the file's stem, numbered if there are several."""
     path = Path(path)
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"Cannot read the scenario {path}: {error.strerror}. Check the path.") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES // 1000} kB. Check that it is a scenario file.")
-    try:
-        documents = [document for document in yaml.load_all(content, UniqueKeyLoader) if document is not None]
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        unseen = "\N{NO-BREAK SPACE}".encode() in content or b"\t" in content
-        cure = " The file has tabs or no-break spaces: replace them with plain spaces." if unseen else ""
-        raise UserError(f"{path}{line} is not valid YAML: {error.problem}.{cure}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        cause = str(error).splitlines()[0]
-        raise UserError(f"{path} is not valid YAML: {cause}. Save it as plain UTF-8 text.") from None
-    if not documents:
-        raise UserError(f"{path} is empty. Give at least one key, such as 'name: my box'.")
-
+    documents = read_documents(path, "scenario")
     scenarios: dict[str, Scenario] = {}
     for index, document in enumerate(documents, start=1):
         several = len(documents) > 1
         if isinstance(document, dict):
             document = {"name": f"{path.stem} {index}" if several else path.stem, **document}
         try:
-            scenario = Scenario.model_validate(document)
+            scenario = Scenario.model_validate(document, context=TYPED)
         except ValidationError as error:
             where = f"Document {index} of {path}" if several else str(path)
             raise UserError(f"{where} is not a valid scenario:\n{explain(error)}") from None

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 import reprlib
+from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, model_validator
+
+from .errors import UserError
 
 Range = tuple[float, float]
+
+MAX_FILE_BYTES = 100_000
+TYPED = {"typed": True}
+"""The validation context of a file that a person typed. It adds checks for slips, which stored records are spared."""
 
 _UNITS = {
     "m": "Lengths are in metres: divide centimetres by 100.",
@@ -19,12 +27,16 @@ _UNITS = {
     "s": "Times are in seconds: divide milliseconds by 1000.",
 }
 _MAX_PROBLEMS = 5
+_FULL_TURN = 6.4
+"""In radians, with room for a range that was rounded outwards, such as [-3.2, 3.2]."""
+_DECIMAL = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
+_RANGE_IN_WORDS = re.compile(rf"({_DECIMAL})\s*(?::|-|\N{{EN DASH}}|\.\.+|to|\s)\s*({_DECIMAL})")
 
 
 def _number(value: Any, low: float, high: float, unit: str) -> float:
     try:
-        # Strings are read too, as YAML 1.1 takes 5e0 for one.
-        result = math.nan if isinstance(value, bool) else float(value)
+        # Python would read 1_5 as 15.
+        result = math.nan if isinstance(value, bool) or (isinstance(value, str) and "_" in value) else float(value)
     except (TypeError, ValueError, OverflowError):
         result = math.nan
     if not math.isfinite(result):
@@ -43,13 +55,17 @@ def number(low: float, high: float, unit: str = "") -> BeforeValidator:
 def quantity(low: float, high: float, unit: str = "") -> BeforeValidator:
     """Annotates a number or a ``[low, high]`` range, which validates to a pair either way."""
 
-    def validate(value: Any) -> Range:
+    def validate(value: Any, info: ValidationInfo) -> Range:
+        if isinstance(value, str) and (match := _RANGE_IN_WORDS.fullmatch(value)):
+            raise ValueError(f"{value!r} is not a number. For a range, write [{match[1]}, {match[2]}].")
         ends = value if isinstance(value, list | tuple) else (value, value)
         if len(ends) != 2:
             raise ValueError(f"expected a number or a range [low, high], but found {reprlib.repr(value)}.")
         first, last = (_number(end, low, high, unit) for end in ends)
         if first > last:
             raise ValueError(f"the range [{first:g}, {last:g}] is reversed. Write [{last:g}, {first:g}].")
+        if unit == "rad" and last - first > _FULL_TURN and info.context == TYPED:
+            raise ValueError(f"the range [{first:g}, {last:g}] is over a full turn. {_UNITS[unit]}")
         return first, last
 
     return BeforeValidator(validate)
@@ -109,15 +125,63 @@ def explain(error: ValidationError) -> str:
 
 
 class UniqueKeyLoader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+    """YAML as people mean it.
+
+    PyYAML alone would read 1:8 in base 60 and 010 in base 8, keep the last of a repeated key, and take a key with no
+    value for one that is switched off.
+    """
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith((":int", ":float", ":timestamp"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
         seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"the key '{key.value}' appears twice; keep one, or start a new scenario with '---'"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                continue
+            if key.value in seen:
+                problem = f"the key '{key.value}' appears twice; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            if value.tag.endswith(":null") and not value.value:
+                problem = (
+                    f"the key '{key.value}' has no value; give one after ': ', indent the keys that belong under it, "
+                    "write {} for a section's defaults, or remove it"
+                )
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
         return node
+
+
+_INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
+UniqueKeyLoader.add_implicit_resolver(_INT, re.compile(r"[-+]?[0-9]+$"), list("-+0123456789"))
+UniqueKeyLoader.add_implicit_resolver(
+    _FLOAT, re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"), list("-+0123456789.")
+)
+UniqueKeyLoader.add_constructor(_INT, lambda loader, node: int(node.value))
+
+
+def read_documents(path: Path, kind: str) -> list[Any]:
+    """The YAML documents of a file, at least one. ``kind`` names it in errors, such as ``scenario``."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read the {kind} {path}: {error.strerror}. Check the path.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES // 1000} kB. Check that it is a {kind} file.")
+    try:
+        documents = [document for document in yaml.load_all(content, UniqueKeyLoader) if document is not None]
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        unseen = "\N{NO-BREAK SPACE}".encode() in content or b"\t" in content
+        cure = " The file has tabs or no-break spaces: replace them with plain spaces." if unseen else ""
+        raise UserError(f"{path}{line} is not valid YAML: {error.problem}.{cure}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        cause = str(error).splitlines()[0]
+        raise UserError(f"{path} is not valid YAML: {cause}. Save it as plain UTF-8 text.") from None
+    if not documents:
+        raise UserError(f"{path} is empty. Give the keys of a {kind}.")
+    return documents
