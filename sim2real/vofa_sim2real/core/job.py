@@ -10,11 +10,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import ValidationError, field_validator, model_validator
 
 from .errors import UserError
-from .schema import Section, UniqueKeyLoader, explain, number, vector
+from .schema import Section, explain, number, read_documents, vector
 from .success import GOAL_RADIUS
 
 MAX_MOVES = 16
@@ -125,7 +124,7 @@ def job_from_goals(goals: Iterable[Sequence[float]]) -> Job:
 def load_job(path: str | Path) -> Job:
     """Reads a job from a file of one YAML document."""
     path = Path(path)
-    documents = list(yaml.load_all(path.read_bytes(), UniqueKeyLoader))
+    documents = read_documents(path, "job")
     if len(documents) > 1:
         raise UserError(f"{path} has {len(documents)} documents, and a job is one. List every move under 'moves'.")
     try:
