@@ -6,17 +6,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
-import torch
 from pydantic import BaseModel, ConfigDict
 
-from . import t1
 from .geometry import Array, rotation_from_rpy
+from .models import Model
 
 TOLERANCE = 2e-3
 """In radians or metres: above the rounding of another processor, and far below what moves a robot."""
 _STEPS = 11
 """Enough for the policy to take a second frame."""
-_Method = Literal["forward", "hold", "box"]
+_Method = Literal["forward", "hold", "walk", "box"]
 
 
 class Call(BaseModel):
@@ -29,24 +28,24 @@ class Call(BaseModel):
     output: list[float]
 
 
-def call(model: torch.jit.ScriptModule, method: str, *inputs: Any) -> Array:
-    """Calls a bundle's model on arrays (or ``None``). Both ways are copies, as models keep state."""
-    tensors = [None if value is None else torch.from_numpy(np.array(value, dtype=np.float32)) for value in inputs]
-    # The optimiser recompiles during the first calls and for each new shape, which stalls a control loop.
-    with torch.no_grad(), torch.jit.optimized_execution(False):
-        return np.array(getattr(model, method)(*tensors).detach().numpy(), dtype=np.float32)
+def call(model: Model, method: str, *inputs: Any) -> Array:
+    """Calls a model's method by its name."""
+    return getattr(model, method)(*inputs)
 
 
-def _script(name: str, default_pose: Sequence[float]) -> Iterator[tuple[_Method, list[Any]]]:
+def _script(name: str, default_pose: Sequence[float], num_upper: int) -> Iterator[tuple[_Method, list[Any]]]:
     """Plausible inputs near the standing pose, where limits do not hide a difference."""
-    rng = np.random.default_rng(0)
+    rng, at_rest = np.random.default_rng(0), np.zeros(len(default_pose))
 
     def near(centre: Sequence[float] | Array, spread: float) -> Any:
         return (np.array(centre) + rng.uniform(-spread, spread, np.shape(centre))).round(3).tolist()
 
     def body() -> list[Any]:
         gravity = -rotation_from_rpy(near([0, 0, 0], 0.05))[2]
-        return [near([0, 0, 0], 0.2), near(gravity, 0), near(default_pose, 0.05), near(np.zeros(t1.NUM_JOINTS), 0.3)]
+        return [near([0, 0, 0], 0.2), near(gravity, 0), near(default_pose, 0.05), near(at_rest, 0.3)]
+
+    def walking() -> list[Any]:
+        return [*body(), near([0.3, 0, 0], 0.2), near(default_pose[:num_upper], 0.2)]
 
     for step in range(_STEPS):
         if name == "policy.pt":
@@ -56,30 +55,32 @@ def _script(name: str, default_pose: Sequence[float]) -> Iterator[tuple[_Method,
                 depth[0][:3] = [np.nan, np.inf, -np.inf]
             yield "forward", [*body(), near([3, 1], 0.1), depth]
         elif name == "controller.pt":
-            yield "forward", [*body(), near([0.3, 0, 0], 0.2), near(default_pose[: t1.NUM_UPPER], 0.2)]
+            yield "forward", walking()
         else:
             yield "forward", body()
     if name == "policy.pt":
         yield "box", []
     if name != "odometry.pt":
         yield "hold", body()
+    if name == "policy.pt":
+        yield "walk", walking()
 
 
-def record(name: str, model: torch.jit.ScriptModule, default_pose: Sequence[float]) -> list[Call]:
+def record(name: str, model: Model, default_pose: Sequence[float], num_upper: int) -> list[Call]:
     """Exercises every method of the model that the bundle stores as ``name``."""
     model.reset()
     return [
         Call(method=method, inputs=inputs, output=call(model, method, *inputs).tolist())
-        for method, inputs in _script(name, default_pose)
+        for method, inputs in _script(name, default_pose, num_upper)
     ]
 
 
-def check(name: str, model: torch.jit.ScriptModule, calls: Sequence[Call]) -> None:
+def check(model: Model, calls: Sequence[Call]) -> None:
     """Raises ``ValueError`` unless the model repeats its recorded outputs. Leaves it reset."""
     model.reset()
     for index, expected in enumerate(calls, start=1):
         output = call(model, expected.method, *expected.inputs)
-        size = 2 if name == "odometry.pt" or expected.method == "box" else t1.NUM_JOINTS
+        size = len(expected.output)
         if output.shape != (size,):
             raise ValueError(f"{expected.method}() returned shape {output.shape}, not ({size},)")
         difference = np.abs(output - expected.output).max()
