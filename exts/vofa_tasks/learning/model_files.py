@@ -29,8 +29,8 @@ _Slot = tuple[nn.Module, str]
 def model_files(models: Mapping[str, nn.Module], sizes: Mapping[str, int]) -> dict[str, bytes]:
     """Both files of each model, by name. ``sizes`` gives the length of each vector argument."""
     examples = {name: torch.zeros(size) for name, size in sizes.items()} | {"depth": torch.ones(6, 8)}
-    torch.onnx.register_custom_op_symbolic("aten::diff", _diff, OPSET)
-    torch.onnx.register_custom_op_symbolic("aten::_upsample_nearest_exact2d", _nearest_exact, OPSET)
+    for operator, translate in (("diff", _diff), ("unfold", _unfold), ("_upsample_nearest_exact2d", _nearest_exact)):
+        torch.onnx.register_custom_op_symbolic(f"aten::{operator}", translate, OPSET)
     files = {}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         for name, model in models.items():
@@ -169,6 +169,13 @@ def _diff(graph: Any, values: Any, *_: Any) -> Any:
         for start, end in ((1, torch.iinfo(torch.int64).max), (0, -1))
     )
     return graph.op("Sub", later, earlier)
+
+
+def _unfold(graph: Any, values: Any, _axis: Any, _size: Any, step: Any) -> Any:
+    """Windows along the last axis. The exporter's own translation cannot take a traced size."""
+    *_, windows, size = graph.original_node.output().type().sizes()
+    starts = graph.op("Mul", _constant(graph, torch.arange(windows).unsqueeze(1)), step)
+    return graph.op("Gather", values, graph.op("Add", starts, _constant(graph, torch.arange(size))), axis_i=-1)
 
 
 def _nearest_exact(graph: Any, image: Any, *_: Any) -> Any:

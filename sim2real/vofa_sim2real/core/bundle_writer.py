@@ -10,13 +10,13 @@ from typing import Any
 
 from . import self_test, t1
 from .bundle import MODEL_TYPES, load_bundle, read_checked
+from .camera import CameraSpec
 from .errors import UserError
 from .files import write_atomically
 from .manifest import FORMAT, MANIFEST, MJCF, MODELS, Manifest, encode_manifest, read_manifest
 from .mjcf import build_mjcf
 from .robot import RobotSpec
 from .runtimes import JitRuntime
-from .scenario import Camera
 
 
 def require_replaceable(folder: Path) -> None:
@@ -41,7 +41,7 @@ def write_bundle(
     kd: Sequence[float],
     default_pose: Sequence[float],
     push_pose: Sequence[float],
-    camera: Camera | Mapping[str, Any],
+    camera: CameraSpec | Mapping[str, Any],
     provenance: Mapping[str, Any],
 ) -> Manifest:
     """``models`` holds the TorchScript and ONNX files by name.

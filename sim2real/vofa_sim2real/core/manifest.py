@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from . import self_test
+from .camera import CameraSpec
 from .errors import UserError
 from .robot import RobotSpec
-from .scenario import Camera
 from .schema import explain
 from .t1 import T1_IDEAL
 
@@ -54,7 +54,7 @@ class Manifest(BaseModel):
     default_pose: tuple[float, ...]
     """Where an episode starts."""
     push_pose: tuple[float, ...]
-    camera: Camera
+    camera: CameraSpec
     robot: RobotSpec = T1_IDEAL
     """The robot that the models were trained on. Format 1 records none, as there was only this one."""
     spec_hashes: dict[str, str] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Protocol
@@ -25,6 +26,8 @@ class OnnxRuntime:
     """Carries the graph's explicit state from one call to the next. Zeros are the state after a reset."""
 
     def __init__(self, content: bytes) -> None:
+        # Its wheels otherwise start a thread that reports to Microsoft.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         self.version = f"onnxruntime {onnxruntime.__version__}"

@@ -1,10 +1,17 @@
-"""Scripted models with a bundle's interface. Their gains are stiff enough to stand without balancing."""
+"""Simple models with a bundle's interface. Their gains are stiff enough to stand without balancing."""
+
+import functools
+import json
 
 import torch
 
 from vofa_sim2real.core import t1
-from vofa_sim2real.core.bundle import write_bundle
-from vofa_sim2real.core.scenario import Camera, Scenario
+from vofa_sim2real.core.bundle_writer import write_bundle
+from vofa_sim2real.core.camera import CameraSpec
+from vofa_sim2real.core.manifest import json_digest
+from vofa_sim2real.core.models import input_sizes
+from vofa_sim2real.core.scenario import Scenario
+from vofa_tasks.learning.model_files import model_files
 
 # No two joints share an angle or a gain, so that a mix-up shows.
 _ARMS = [0.2, -1.3, 0.05, -0.5, 0.25, 1.25, -0.06, 0.55]
@@ -25,26 +32,29 @@ class Policy(torch.nn.Module):
     def __init__(self, fault="", sees_arrival=False):
         super().__init__()
         self.fault, self.miss = fault, 0.0 if sees_arrival else 1.0
-        self.pose = torch.tensor(POSE)
-        self.goal, self.depth, self.calls = torch.zeros(2), torch.zeros(()), 0
+        self.pose, self.controller = torch.tensor(POSE), Controller()
+        self.goal, self.depth, self.calls = torch.zeros(2), torch.zeros(1), torch.zeros(1)
 
     def forward(self, gyro, gravity, joint_pos, joint_vel, goal, depth: torch.Tensor | None):
-        self.calls += 1
-        self.goal = goal
+        self.calls, self.goal = self.calls + 1, goal
         if depth is not None:
-            self.depth = torch.nan_to_num(depth, 0.0, 0.0, 0.0).mean()
-        targets = self.hold(gyro, gravity, joint_pos, joint_vel)
-        targets[0] += 0.01 * self.depth
-        targets[1] += 0.01 * goal[0]
-        targets[2] += 0.0001 * self.calls
-        if self.calls >= 25:
-            if self.fault == "nan":
-                targets[5] = float("nan")
-            elif self.fault == "huge":
-                targets[:] = 1e6 if self.calls % 2 else -1e6
-            elif self.fault == "raise":
-                raise RuntimeError("the stand-in broke")
+            self.see(depth)
+        shown = torch.cat([0.01 * self.depth, 0.01 * goal[:1], 0.0001 * self.calls, torch.zeros(20)])
+        targets, late = self.hold(gyro, gravity, joint_pos, joint_vel) + shown, self.calls >= 25
+        if self.fault == "nan":
+            return targets.masked_fill(late & (torch.arange(23) == 5), float("nan"))
+        if self.fault == "huge":
+            return torch.where(late, 2e6 * (self.calls % 2) - 1e6, targets)
+        if self.fault == "raise":
+            return targets.index_select(0, torch.arange(23) + 99 * late.long())
         return targets
+
+    def see(self, depth):
+        self.depth = torch.nan_to_num(depth, 0.0, 0.0, 0.0).mean().view(1)
+
+    @torch.jit.export
+    def walk(self, gyro, gravity, joint_pos, joint_vel, velocity, upper_pose):
+        return self.controller(gyro, gravity, joint_pos, joint_vel, velocity, upper_pose)
 
     @torch.jit.export
     def hold(self, gyro, gravity, joint_pos, joint_vel):
@@ -56,7 +66,7 @@ class Policy(torch.nn.Module):
 
     @torch.jit.export
     def reset(self):
-        self.goal, self.depth, self.calls = torch.zeros(2), torch.zeros(()), 0
+        self.goal, self.depth, self.calls = torch.zeros(2), torch.zeros(1), torch.zeros(1)
 
 
 class Controller(torch.nn.Module):
@@ -93,19 +103,35 @@ class Odometry(torch.nn.Module):
         pass
 
 
-def write(folder, *, speed=0.01, kp=KP, stage="student", **policy):
+@functools.cache
+def _files(name, kind, *arguments):
+    return model_files({name: kind(*arguments)}, input_sizes(t1.NUM_JOINTS, t1.NUM_UPPER))
+
+
+def write(folder, *, speed=0.01, kp=KP, robot=t1.T1, fault="", sees_arrival=False):
     """Writes a bundle of stand-ins, without odometry if ``speed`` is None."""
-    models = {"policy.pt": Policy(**policy), "controller.pt": Controller()}
+    models = _files("policy.pt", Policy, fault, sees_arrival) | _files("controller.pt", Controller)
     if speed is not None:
-        models["odometry.pt"] = Odometry(speed)
+        models |= _files("odometry.pt", Odometry, speed)
     write_bundle(
         folder,
-        {name: torch.jit.script(model) for name, model in models.items()},
+        models,
+        robot=robot,
         kp=kp,
         kd=KD,
         default_pose=POSE,
         push_pose=POSE[: t1.NUM_UPPER],
-        camera=Camera(),
-        provenance={"stage": stage, "trained_on": [Scenario()]},
+        camera=CameraSpec(),
+        provenance={"stage": "student", "trained_on": [Scenario()]},
     )
     return folder
+
+
+def edit_manifest(folder, edit, *, new_checksum=True):
+    """Applies ``edit`` to the manifest's fields. With a new checksum, only the later checks can notice."""
+    fields = json.loads((folder / "manifest.json").read_text())
+    edit(fields)
+    if new_checksum:
+        del fields["checksum"]
+        fields["checksum"] = json_digest(fields)
+    (folder / "manifest.json").write_text(json.dumps(fields))
