@@ -38,7 +38,7 @@ def test_quantities_become_ranges_and_the_rest_is_the_papers_scene(load):
     (scenario,) = load(CLEAN)
     assert scenario.box.size == ((0.8, 0.8), (1.0, 1.0), (0.7, 0.7))
     assert scenario.box.position == ((1.8, 2.2), (0.0, 0.0))
-    assert scenario.goals[1].distance == (3.0, 3.0)
+    assert scenario.goals[1].position.distance == (3.0, 3.0)
     assert scenario.box.friction == (0.55, 1.0)
     assert scenario.clutter is None
 
@@ -90,8 +90,8 @@ def test_a_scenario_survives_json(load):
         ("box: {position: {distance: [0.9, 2]}}", "can start on the robot"),
         ("box: {centre_of_mass: [0, 0.6, 0]}", "outside the box"),
         ("obstacles: [{position: [2, 0], size: [5, 0.1, 1]}]", "obstacles[0]: it can start on the robot"),
-        ("clutter: {count: 9}", "13 cuboids"),
-        ("sensors: {command_delay: 0.03}", "allowed 0 to 0.02 s"),
+        ("clutter: {count: 45}", "49 cuboids"),
+        ("sensors: {command_delay: 0.07}", "allowed 0 to 0.06 s"),
         ("sensors: {goal_source: gps}", "'exact' or 'odometry'"),
         ("box:\n  mass: 2\n  mass: 3", "line 3 is not valid YAML: the key 'mass' appears twice"),
         ("name: a\n---\nname: a", "two scenarios named 'a'"),

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .geometry import half_extent, wrap_angle
-from .scenario import NUM_WALLS, Clutter
+from .scene import NUM_WALLS, Clutter
 
 Cuboid = tuple[float, float, float, float, float, float]
 """x, y, yaw, length, width, height."""
@@ -22,8 +22,8 @@ _FURNITURE = (
 _FURNITURE_GAP = 0.5
 _WALL_GAP = 1.0
 """The most by which furniture and walls stand back beyond the clearance, in metres: the policy sees only 4 m."""
-_WALL_THICKNESS = 0.1
-_WALL_HEIGHT = 2.5
+WALL_THICKNESS = 0.1
+WALL_HEIGHT = 2.5
 
 
 def _along(point: Sequence[float], direction: float) -> float:
@@ -35,8 +35,10 @@ def _cuboid(direction: float, along: float, across: float, yaw: float, size: Seq
     return along * cos - across * sin, along * sin + across * cos, wrap_angle(yaw), size[0], size[1], size[2]
 
 
-def draw_clutter(clutter: Clutter, path: Sequence[Sequence[float]], rng: np.random.Generator) -> list[Cuboid]:
-    """Furniture, then walls, around the line through the points of ``path``.
+def draw_clutter(
+    clutter: Clutter, path: Sequence[Sequence[float]], rng: np.random.Generator, room_yaw: float | None = None
+) -> list[Cuboid]:
+    """Furniture, then walls, around the line through the points of ``path``. The first wall lies towards ``room_yaw``.
 
     Each cuboid lies beyond a straight line that has the whole path at least the clearance behind it, so no draw is
     ever rejected.
@@ -55,13 +57,19 @@ def draw_clutter(clutter: Clutter, path: Sequence[Sequence[float]], rng: np.rand
         start, end = (_along(point, direction + math.pi / 2) for point in (outermost, path[other]))
         along = near_side + half_extent(yaw, size[0], size[1], direction)
         cuboids.append(_cuboid(direction, along, start + rng.uniform(0.0, 0.5) * (end - start), yaw, size))
-    return cuboids + _walls(clutter.clearance, path, cuboids, rng) if clutter.walls else cuboids
+    if not clutter.walls:
+        return cuboids
+    first = rng.uniform(0.0, math.tau) if room_yaw is None else room_yaw
+    return cuboids + _walls(clutter.clearance, path, cuboids, first, rng)
 
 
 def _walls(
-    clearance: float, path: Sequence[Sequence[float]], furniture: Sequence[Cuboid], rng: np.random.Generator
+    clearance: float,
+    path: Sequence[Sequence[float]],
+    furniture: Sequence[Cuboid],
+    first: float,
+    rng: np.random.Generator,
 ) -> list[Cuboid]:
-    first = rng.uniform(0.0, math.tau)
     directions = [first + side * math.pi / 2 for side in range(NUM_WALLS)]
     faces = []
     for direction in directions:
@@ -71,7 +79,7 @@ def _walls(
     walls = []
     for side, direction in enumerate(directions):
         left, right = faces[(side + 1) % NUM_WALLS], faces[side - 1]
-        size = (left + right, _WALL_THICKNESS, _WALL_HEIGHT)
-        along = faces[side] + _WALL_THICKNESS / 2
+        size = (left + right, WALL_THICKNESS, WALL_HEIGHT)
+        along = faces[side] + WALL_THICKNESS / 2
         walls.append(_cuboid(direction, along, (left - right) / 2, direction + math.pi / 2, size))
     return walls

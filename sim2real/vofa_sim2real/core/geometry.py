@@ -53,7 +53,7 @@ class Pose(NamedTuple):
         return Pose(0.0, 0.0, -self.yaw).to_parent((point[0] - self.x, point[1] - self.y))
 
 
-def distance_from_origin(x: ArrayLike, y: ArrayLike, yaw: ArrayLike, length: float, width: float) -> Array:
+def distance_from_origin(x: ArrayLike, y: ArrayLike, yaw: ArrayLike, length: Any, width: Any) -> Array:
     """Distance from the origin to rectangles centred on (x, y); zero inside. Arguments broadcast."""
     along = np.abs(np.cos(yaw) * x + np.sin(yaw) * y) - length / 2
     across = np.abs(np.cos(yaw) * y - np.sin(yaw) * x) - width / 2

@@ -24,6 +24,7 @@ _UNITS = {
     "m": "Lengths are in metres: divide centimetres by 100.",
     "kg": "Masses are in kilograms.",
     "rad": "Angles are in radians: multiply degrees by 0.01745.",
+    "rad/s": "Rates are in radians a second: multiply degrees a minute by 0.00029.",
     "s": "Times are in seconds: divide milliseconds by 1000.",
 }
 _MAX_PROBLEMS = 5
@@ -80,6 +81,24 @@ def vector(*names: str) -> BeforeValidator:
         return value
 
     return BeforeValidator(validate)
+
+
+def listed(what: str, least: int, most: int) -> BeforeValidator:
+    """Annotates a list of ``least`` to ``most`` entries, none of which is a bare number."""
+
+    def validate(value: Any) -> Any:
+        if not isinstance(value, list | tuple) or any(isinstance(item, int | float) for item in value):
+            raise ValueError("expected a list, even of one entry: put each on a line of its own, after '- '.")
+        if not least <= len(value) <= most:
+            raise ValueError(f"it has {len(value)} {what}; give {least} to {most}.")
+        return value
+
+    return BeforeValidator(validate)
+
+
+def share() -> BeforeValidator:
+    """Annotates ``true``, ``false``, or the share of the episodes in which something holds."""
+    return BeforeValidator(lambda value: float(value) if isinstance(value, bool) else _number(value, 0.0, 1.0, ""))
 
 
 def describe(span: Range, unit: str = "") -> str:
