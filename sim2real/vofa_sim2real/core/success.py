@@ -1,16 +1,13 @@
-"""What counts as a success and as a fall.
+"""The protocol's limits, and the tests of a single body that :mod:`judge` builds its verdicts from.
 
 Every function uses operators only, so it takes floats, NumPy arrays and torch tensors alike. ``up_z`` is the world z
 of a body's z axis: the cosine of its tilt.
 """
 
 import math
-from typing import Any, TypeAlias
 
+from .arrays import Values
 from .t1 import CONTROL_HZ
-
-Values: TypeAlias = Any
-"""A number, a NumPy array or a torch tensor."""
 
 GOAL_RADIUS = 0.3
 """How near the box's centre must be to the goal, in metres."""
