@@ -3,6 +3,20 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 venv=$root/.venv
+version=$(<"$root/.python-version")
+
+require_supported_system() {
+    # Isaac Lab's omniverseclient has no other builds that this script could use.
+    local system glibc
+    system=$(uname -sm)
+    glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null) || glibc="no glibc"
+    if [[ $system =~ ^Linux\ (x86_64|aarch64)$ && $glibc =~ ^glibc\ 2\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 35)); then
+        return
+    fi
+    echo "VOFA needs Linux on x86-64 or aarch64 with glibc 2.35 or later, such as Ubuntu 22.04." \
+        "This is $system with $glibc, so nothing was installed."
+    exit 1
+}
 
 find_uv() {
     uv=$(command -v uv) && "$uv" --version >/dev/null 2>&1 && return
@@ -14,14 +28,15 @@ find_uv() {
 
 find_python() {
     # pyenv's shims fail unless that version is selected, so its interpreters are tried by their own paths.
-    for python in python3.12 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.12*/bin/python; do
+    for python in "python$version" "${PYENV_ROOT:-$HOME/.pyenv}/versions/$version"*/bin/python; do
         python=$("$python" -c 'import sys; print(sys.executable)' 2>/dev/null) && return
     done
-    python=3.12 # uv downloads it
+    python=$version # uv downloads it
 }
 
-wanted=$root$(cat "$root/pyproject.toml" "$root/constraints.txt")
+wanted=$root$version$(cat "$root/pyproject.toml" "$root/constraints.txt")
 if [[ ! -f $venv/.installed || $(<"$venv/.installed") != "$wanted" ]]; then
+    require_supported_system
     echo "Setting up $venv (about 8 GB, once)..." >&2
     find_uv
     find_python
