@@ -48,7 +48,7 @@ def write_bundle(
 
     The self-test is recorded from the first, and the second must pass it before the bundle is put in place.
     """
-    contents = {**models, MJCF: build_mjcf(kp, kd).encode()}
+    contents = {**models, MJCF: build_mjcf(robot, kp, kd).encode()}
     calls = {
         name: self_test.record(name, MODEL_TYPES[name](JitRuntime(models[name]), robot), default_pose, robot.num_upper)
         for name in MODELS

@@ -13,7 +13,6 @@ from ..core.episode import Episode
 from ..core.errors import UserError
 from ..core.geometry import Pose
 from ..core.mjcf import TIMESTEP
-from ..core.self_test import call
 from ..core.state import dead_reckon
 from .referee import Outcome, Referee
 from .world import World
@@ -39,7 +38,7 @@ def run_episode(
     world.drive(manifest.default_pose, manifest.kp, manifest.kd)
     referee = Referee(world)
     pose = Pose(0.0, 0.0, 0.0)
-    lag = round(episode.command_delay / TIMESTEP)
+    kp, kd = np.array(manifest.kp), np.array(manifest.kd)
     # Exposing this many steps early makes each frame arrive just as the policy takes one.
     lead = int(np.ceil(episode.depth_delay / t1.CONTROL_DT - 1e-6))
 
@@ -48,17 +47,16 @@ def run_episode(
         if odometry is None:
             pose = world.pose
         else:
-            pose = dead_reckon(pose, call(odometry, "forward", *state.inputs), float(state.rpy[2]))
+            pose = dead_reckon(pose, odometry(*state.inputs), float(state.rpy[2]))
         if (step + lead) % STEPS_PER_FRAME == 0:
             world.expose()
         # The camera was running before the start, on a scene that stood still.
         frame = world.depth() if step == 0 else world.arrived_frame()
-        targets = call(bundle.policy, "forward", *state.inputs, pose.to_local(referee.goal), frame)
+        targets = bundle.policy(*state.inputs, pose.to_local(referee.goal), frame)
         if not np.isfinite(targets).all():
             break
-        world.step(lag)
-        world.drive(targets, manifest.kp, manifest.kd)
-        world.step(SUBSTEPS - lag)
+        world.send(targets, kp, kd)
+        world.step(SUBSTEPS)
         referee.step()
         if on_step is not None:
             on_step(world)

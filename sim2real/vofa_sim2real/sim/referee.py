@@ -1,18 +1,14 @@
-"""Runs an episode's clock: gives the shoves and judges from the world's true state."""
+"""Runs a push's clock: gives the shoves, and applies the judge to the world's true state."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
-from ..core import success, t1
+from ..core import judge, success, t1
 from ..core.geometry import Array
+from ..core.judge import Cause, Result
 from .world import World
-
-Result = Literal["success", "fall_before_contact", "fall_after_contact", "other"]
-_ON_ITS_SIDE = 0.1
-"""A box whose z axis is this flat will not stand up again."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +17,8 @@ class Outcome:
 
     result: Result
     time: float
-    cause: Literal["arrived", "fall", "hit obstacle", "box tipped", "time-out", "stopped"]
+    cause: str
+    """The label of a :class:`judge.Cause`, or ``stopped``."""
     distance: float
 
 
@@ -31,9 +28,13 @@ class Referee:
     def __init__(self, world: World) -> None:
         self._world = world
         self._goals = [world.pose.to_parent(goal) for goal in world.episode.goals]
+        self._goal_yaws = world.episode.goal_yaws + world.pose.yaw
         self._shoves = world.episode.shoves.tolist()
         self._steps = self._goal_steps = self._held = self._goal_index = 0
+        self.touched_box = False
         self.outcome: Outcome | None = None
+        world.touches.clear()
+        world.start()
 
     @property
     def goal(self) -> Array:
@@ -47,29 +48,27 @@ class Referee:
         """Sets ``outcome`` when the episode is decided, and does nothing after that."""
         if self.outcome is not None:
             return
-        world = self._world
+        world, episode = self._world, self._world.episode
         self._steps += 1
         self._goal_steps += 1
         time = self._steps * t1.CONTROL_DT
         while self._shoves and self._shoves[0][0] <= time:
             world.shove(self._shoves.pop(0)[1], self.goal)
+        touched = {second.kind for _, second in world.touches}
+        world.touches.clear()
+        self.touched_box |= "box" in touched
 
-        distance, box_up = self._distance, world.box.xmat[8]
-        self._held = success.held_steps(self._held, distance, box_up)
-        if world.has_fallen:
-            self.outcome = Outcome(
-                "fall_after_contact" if world.touched_box else "fall_before_contact", time, "fall", distance
-            )
-        elif world.touched_obstacle:
-            self.outcome = Outcome("other", time, "hit obstacle", distance)
-        elif success.has_arrived(self._held):
-            if self._goal_index + 1 == len(self._goals):
-                self.outcome = Outcome("success", time, "arrived", distance)
-            else:
-                self._goal_index += 1
-                self._goal_steps = self._held = 0
-        elif box_up < _ON_ITS_SIDE or self._goal_steps >= success.TIME_PER_GOAL * t1.CONTROL_HZ:
-            self.outcome = Outcome("other", time, "time-out" if success.is_upright(box_up) else "box tipped", distance)
+        distance, box_up_z = self._distance, world.box.xmat[8]
+        angle = judge.yaw_error(world.box_pose(0).yaw, self._goal_yaws[self._goal_index], *episode.box_size[:2])
+        placed = judge.is_placed(distance, angle, box_up_z, *episode.goal_tolerances[self._goal_index])
+        self._held = judge.count_hold(self._held, placed)
+        if success.has_arrived(self._held) and self._goal_index + 1 < len(self._goals):
+            self._goal_index += 1
+            self._goal_steps = self._held = 0
+        arrived, late = success.has_arrived(self._held), self._goal_steps >= success.TIME_PER_GOAL * t1.CONTROL_HZ
+        trunk = world.trunk.xpos[2], world.trunk.xmat[8]
+        if cause := Cause(int(judge.push_cause(*trunk, box_up_z, "obstacle" in touched, arrived, late))):
+            self.outcome = Outcome(cause.result(self.touched_box), time, cause.label, distance)
 
     def verdict(self) -> Outcome:
         """The outcome, or a failure if the episode is cut short here."""
