@@ -11,7 +11,7 @@ TIMESTEP = 0.002
 FLOOR_FRICTION = 0.01
 """MuJoCo gives a pair of shapes the larger friction, so the box and the feet each keep their own."""
 
-_HARD_FLOOR, _SOFT_FLOOR = 0.02, 0.06
+_HARD_FLOOR, _SOFT_FLOOR = 0.02, 0.1
 
 _AXES = {"x": "1 0 0", "y": "0 1 0", "z": "0 0 1"}
 

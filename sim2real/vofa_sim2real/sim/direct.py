@@ -44,10 +44,7 @@ def run_episode(
 
     for step in itertools.count():
         state = world.sense()
-        if odometry is None:
-            pose = world.pose
-        else:
-            pose = dead_reckon(pose, odometry(*state.inputs), float(state.rpy[2]))
+        pose = world.pose if odometry is None else dead_reckon(pose, odometry(*state.inputs), float(state.rpy[2]))
         if (step + lead) % STEPS_PER_FRAME == 0:
             world.expose()
         # The camera was running before the start, on a scene that stood still.
