@@ -6,7 +6,7 @@ from vofa_tasks.learning.stages import STAGES
 
 for _stage in STAGES.values():
     _package = f"vofa_tasks.{_stage.package}"
-    _skrl = {"skrl_cfg_entry_point": f"{_package}.agents:skrl_ppo_cfg.yaml"} if _stage.name == "teacher" else {}
+    _skrl = {"skrl_cfg_entry_point": f"{_package}.agents:{_stage.skrl_cfg}"} if _stage.skrl_cfg else {}
     gym.register(
         id=_stage.task,
         entry_point=f"vofa_tasks.{_stage.env}",

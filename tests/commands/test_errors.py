@@ -1,5 +1,7 @@
 """Each mistake gets one short message, a non-zero exit, and leaves earlier output whole."""
 
+import json
+
 import filelock
 import pytest
 import torch
@@ -10,12 +12,13 @@ from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning.stages import STAGES
 
 MAINS = {"vofa": cli.main, "train": train.main, "play": play.main}
+EARLIER = json.dumps({"cells": [{"name": "front", "episodes": 1}]}, indent=1)
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "out.json").write_text("earlier")
+    (tmp_path / "out.json").write_text(EARLIER)
     (tmp_path / "typo.yaml").write_text("box: {mas: 3}")
     (tmp_path / "centimetres.yaml").write_text("box: {size: [100, 100, 70]}")
     (tmp_path / "teacher.pt").symlink_to(STAGES["teacher"].shipped)
@@ -72,7 +75,7 @@ def test_a_mistake_is_explained(folder, capsys, command, message):
     assert MAINS[name](arguments) == 2
     error = capsys.readouterr().err
     assert message in error and "Traceback" not in error
-    assert (folder / "out.json").read_text() == "earlier"
+    assert (folder / "out.json").read_text() == EARLIER
     assert not (folder / "logs").exists()
 
 

@@ -99,29 +99,16 @@ def test_the_pipeline_trains_every_stage_says_what_fell_short_and_continues(tmp_
     assert "another seed" in capsys.readouterr().err
 
 
-def test_fine_tuning_starts_from_the_shipped_policies_and_survives_a_kill(tmp_path, monkeypatch, capsys):
-    class Killed(Exception):
-        pass
-
-    def checks(policy, *args, **kwargs):
-        if not killed:
-            killed.append(policy)
-            raise Killed
-        return Evaluation("", "student", "", "", 0, "", [], [Cell("", [EpisodeResult("", 0, "success", "", 0.0)])])
-
-    killed = []
-    monkeypatch.setattr("vofa_tasks.workflows.pipeline.evaluate", checks)
+def test_adapting_starts_from_the_shipped_policies_and_mixes_in_the_old_scenes(tmp_path, monkeypatch):
+    success = Evaluation("", "student", "", "", 0, "", [], [Cell("", [EpisodeResult("", 0, "success", "", 0.0)])])
+    monkeypatch.setattr("vofa_tasks.workflows.pipeline.evaluate_with_progress", lambda *_, **__: success)
     (tmp_path / "mine.yaml").write_text("box: {mass: 9}\ncamera: {position: [0.12, 0.0, 0.15]}\nhead_payload: 0.4")
     command = ["pipeline", "--out", str(tmp_path / "run"), "--scenario", str(tmp_path / "mine.yaml")]
-    command += ["--budget", "0.005", "--num_envs", "8"]
-    try:
-        cli.main(command)
-    except Killed:
-        capsys.readouterr()
-    assert killed and cli.main(command) == 0
-    assert not re.search(r"^teacher \d+/", capsys.readouterr().out, re.MULTILINE)
+    assert cli.main([*command, "--budget", "0.005", "--num_envs", "8"]) == 0
     assert load_bundle(tmp_path / "run/bundle").manifest.camera.position == (0.12, 0.0, 0.15)
-    tuned, shipped = (
-        checkpoints.load(source)["policy"]["teacher"]["weights"]["0.weight"] for source in (killed[0], "teacher")
-    )
-    assert 0.0 < (tuned - shipped).abs().max() < 0.02
+    tuned, shipped = (checkpoints.load(source) for source in (tmp_path / "run/teacher/model_1.pt", "teacher"))
+    before, after = (each["policy"]["teacher"]["weights"]["0.weight"] for each in (shipped, tuned))
+    assert 0.0 < (after - before).abs().max() < 0.02
+    scenes = tuned["record"]["trained_on"]
+    assert 2 * sum(scene["name"].startswith("own") for scene in scenes) == len(scenes) > 2
+    assert {scene["head_payload"] for scene in scenes} == {scenes[0]["head_payload"]}

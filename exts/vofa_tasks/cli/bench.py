@@ -6,7 +6,7 @@ import argparse
 import json
 from pathlib import Path
 
-from vofa_sim2real.core.files import prepare_file, write_atomically
+from vofa_sim2real.core.files import begins_with, prepare_file, write_atomically
 from vofa_tasks.cli.common import positive, seed
 from vofa_tasks.learning.stages import STAGES
 
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def handle(args: argparse.Namespace) -> None:
     if args.json:
-        prepare_file(args.json)
+        prepare_file(args.json, lambda path: any(begins_with(path, f'{{\n "{name}": ['.encode()) for name in TABLES))
     from vofa_tasks.benchmark.tables import Row, Tables
 
     tables = Tables(args.sizes, args.stages, args.baseline_up_to, args.seed)

@@ -7,8 +7,10 @@ import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from vofa_sim2real.core.errors import UserError
+from vofa_tasks.common import kit
 from vofa_tasks.learning.stages import STAGES
 from vofa_tasks.suites import SUITES
 
@@ -19,21 +21,51 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A cell's name that the terminal cannot show must not cost the user a finished evaluation.
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        for token in rest:
-            if token.split("=")[0] in ("--resume", "--load_run"):
-                raise UserError(f"{token} is from Isaac Lab 2; give --checkpoint FILE, or --checkpoint latest.")
-        unknown = [token for token in rest if token.startswith("-") or "=" not in token or "overrides" not in args]
-        if unknown:
-            parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-        args.overrides = rest
-        return args.handler(args) or 0
-    except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 130
+
+    def command() -> int:
+        try:
+            args.overrides = _overrides(parser, args, rest)
+            return args.handler(args) or 0
+        except UserError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            return 130
+
+    return kit.run_command(command)
+
+
+def _overrides(parser: argparse.ArgumentParser, args: argparse.Namespace, rest: list[str]) -> list[str]:
+    for token in rest:
+        if token.split("=")[0] in ("--resume", "--load_run"):
+            raise UserError(f"{token} is from Isaac Lab 2; give --checkpoint FILE, or --checkpoint latest.")
+    unknown = [token for token in rest if token.startswith("-") or "=" not in token or "overrides" not in args]
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if repeated := getattr(args, "repeated", None):
+        raise UserError(f"{repeated} is given twice, and only one would count; run the command once for each.")
+    if not getattr(args, "device", None):
+        return rest
+    from vofa_tasks.learning.machine import for_device
+
+    return for_device(rest, args.device)
+
+
+class Once(argparse.Action):
+    """An option that names an input. argparse would drop all but the last without a word."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option: str | None = None) -> None:
+        seen = vars(namespace).setdefault("seen", set())
+        if self.dest in seen:
+            namespace.repeated = option
+        seen.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
+def announce_start() -> None:
+    """Call this before the imports that take seconds."""
+    print("Starting, which takes about 10 s...", file=sys.stderr, flush=True)
 
 
 def stock_cli(action: str, argv: Sequence[str] | None) -> int | None:
@@ -42,22 +74,25 @@ def stock_cli(action: str, argv: Sequence[str] | None) -> int | None:
     parser.add_argument("--rl_library", default="rsl_rl")
     parser.add_argument("--distributed", action="store_true")
     parser.add_argument("--task")
+    parser.add_argument("--device")
     tokens = list(sys.argv[1:] if argv is None else argv)
     args, _ = parser.parse_known_args(tokens)
     if args.rl_library == "rsl_rl" and not args.distributed:
         return None
     from isaaclab_rl.entrypoints.dispatch import run_cli
 
+    from vofa_tasks.learning.machine import for_device
+
     # Another library cannot clone the guide, and the default rewards teach a beginner to keep away from the box.
     unguided = args.rl_library != "rsl_rl" and args.task == STAGES["teacher"].task
     if unguided and not any(token.startswith("presets=") for token in tokens):
         tokens.append("presets=with_align")
-    return run_cli(action, tokens)
+    return run_cli(action, for_device(tokens, args.device))
 
 
 def task_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--task", required=True)
+    parser.add_argument("--task", required=True, help="a task's name, or FILE.py:NAME for one that a file registers")
     parser.add_argument("--rl_library", help="rsl_rl, or skrl for the teacher, which takes Isaac Lab's own arguments")
     return parser
 
@@ -85,10 +120,9 @@ def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_scenario_arguments(parser: argparse.ArgumentParser, *more_suites: str) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--suite", choices=SUITES + more_suites, help="a built-in suite (default: directions)")
-    source.add_argument("--scenario", dest="suite", type=Path, metavar="FILE", help="a scenario file of your own")
-
-
-def print_notes(name: str, notes: Sequence[str]) -> None:
-    for note in notes:
-        print(f"Note: '{name}' lies outside the policy's training. {note}", flush=True)
+    source.add_argument(
+        "--suite", action=Once, choices=SUITES + more_suites, help="a built-in suite (default: directions)"
+    )
+    source.add_argument(
+        "--scenario", action=Once, dest="suite", type=Path, metavar="FILE", help="a scenario file of your own"
+    )

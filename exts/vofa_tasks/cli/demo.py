@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import itertools
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks import suites
-from vofa_tasks.cli.common import add_scenario_arguments, add_simulation_arguments, positive, print_notes
+from vofa_tasks.cli.common import Once, add_scenario_arguments, add_simulation_arguments, announce_start, positive
 from vofa_tasks.viewing.output import check_output, write_clips
+from vofa_tasks.workflows.results import print_notes
 
 if TYPE_CHECKING:
     from vofa_tasks.evaluation.results import EpisodeResult
@@ -19,14 +22,14 @@ MAX_CLIPS = 24
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--policy", default="student", help="student, teacher or a checkpoint")
+    parser.add_argument("--policy", action=Once, default="student", help="student, teacher or a checkpoint")
     add_scenario_arguments(parser)
     parser.add_argument("--episodes", type=positive, help="for each cell (default: enough for three in all)")
     parser.add_argument(
-        "--replay", metavar="CELL:INDEX", help="only this episode of the evaluation with these arguments"
+        "--replay", action=Once, metavar="CELL:INDEX", help="only this episode of the evaluation with these arguments"
     )
     parser.add_argument(
-        "--out", type=Path, default=Path("vofa_demo.webp"), metavar="FILE", help=".webp, .gif, or .usd for Isaac Sim"
+        "--out", type=Path, metavar="FILE", help=".webp, .gif, or .usd for Isaac Sim (default: vofa_demo.webp)"
     )
     add_simulation_arguments(parser)
     parser.set_defaults(handler=handle)
@@ -39,13 +42,24 @@ def _describe(result: EpisodeResult) -> str:
     return f"{result.cell} {result.index}: {scene}: {ending} after {result.time:.1f} s"
 
 
+def _default_output(args: argparse.Namespace) -> Path:
+    """A replay is named after its episode, and numbered if that name is taken, as by a replay of another policy."""
+    if not args.replay:
+        return Path("vofa_demo.webp")
+    stem = "vofa_" + re.sub(r"[^\w.-]+", "_", args.replay)[-60:]
+    names = itertools.chain([f"{stem}.webp"], (f"{stem}-{number}.webp" for number in itertools.count(2)))
+    return next(Path(name) for name in names if not Path(name).exists())
+
+
 def handle(args: argparse.Namespace) -> None:
-    check_output(args.out)
+    out = args.out or _default_output(args)
+    check_output(out)
     scenarios, only = suites.load(args.suite or "directions"), None
+    announce_start()
     from vofa_sim2real.core.scenario import outside
-    from vofa_tasks.evaluation.evaluate import check_counts, chosen, launcher_args
+    from vofa_tasks.evaluation.evaluate import check_counts, chosen
     from vofa_tasks.evaluation.policies import load_policy
-    from vofa_tasks.learning.machine import one_torch_thread
+    from vofa_tasks.learning.machine import launcher_args, one_torch_thread
 
     count = args.episodes or -(-3 // len(scenarios))
     check_counts(count, args.seed)
@@ -87,6 +101,5 @@ def handle(args: argparse.Namespace) -> None:
             print(_describe(result), flush=True)
             clips.append(filming.pop(i))
             clips[-1].ending = result.cause
-    print("Drawing...", flush=True)
-    for path in write_clips(clips, args.out):
+    for path in write_clips(clips, out):
         print(f"Wrote {path}")

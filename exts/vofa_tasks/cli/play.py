@@ -14,16 +14,17 @@ from typing import TYPE_CHECKING, Any
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks import suites
 from vofa_tasks.cli.common import (
+    Once,
     add_scenario_arguments,
     add_simulation_arguments,
+    announce_start,
     positive,
-    print_notes,
     run,
     stock_cli,
     task_parser,
 )
-from vofa_tasks.cli.train import find_checkpoint
 from vofa_tasks.viewing.output import check_output, write_clips
+from vofa_tasks.workflows.results import print_notes
 
 if TYPE_CHECKING:
     from vofa_tasks.viewing.browser import BrowserView
@@ -36,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if (status := stock_cli("play", argv)) is not None:
         return status
     parser = task_parser(__doc__)
-    parser.add_argument("--checkpoint", metavar="FILE", help="a file, or 'latest' (default: the shipped policy)")
+    parser.add_argument(
+        "--checkpoint", action=Once, metavar="FILE", help="a file, or 'latest' (default: the shipped policy)"
+    )
     add_scenario_arguments(parser)
     parser.add_argument("--num_envs", type=positive, default=1, help="the browser and the video show the first")
     parser.add_argument(
@@ -70,15 +73,19 @@ def handle(args: argparse.Namespace) -> None:
             raise UserError(f"A video holds at most {MAX_VIDEO_STEPS} steps; give fewer with --steps.")
     if args.viz == "kit" and importlib.util.find_spec("isaacsim") is None:
         raise UserError("--viz kit needs Isaac Sim and an RTX card: install the extra 'isaacsim', or use --viz viser.")
+    announce_start()
     from vofa_sim2real.core.scenario import outside
     from vofa_tasks.common.launch import resolve, stage_of
-    from vofa_tasks.evaluation.evaluate import launcher_args
     from vofa_tasks.evaluation.policies import load_policy
     from vofa_tasks.learning import networks
+    from vofa_tasks.learning.machine import launcher_args
+    from vofa_tasks.workflows.runs import find_checkpoint
 
     _, agent_cfg = resolve(args.task, args.overrides)
     stage = stage_of(agent_cfg)
     policy = load_policy(find_checkpoint(args.checkpoint or stage.name, agent_cfg.experiment_name), stage.name)
+    if args.checkpoint == "latest":
+        print(f"Playing {policy.source}", flush=True)
     cfg = policy.env_cfg(args.overrides, args.task)
     cfg.scene.num_envs, cfg.seed = args.num_envs, args.seed
     extra = {}

@@ -3,114 +3,109 @@
 from __future__ import annotations
 
 import argparse
-import datetime
+import importlib.util
 import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vofa_sim2real.core.errors import UserError
-from vofa_tasks.cli.common import add_simulation_arguments, positive, run, stock_cli, task_parser
+from vofa_tasks.cli.common import Once, add_simulation_arguments, announce_start, positive, run, stock_cli, task_parser
 from vofa_tasks.learning.stages import STAGES
 
-LOGS = Path("logs", "rsl_rl")
-_SCRIPT = "./isaaclab.sh -p scripts/rsl_rl/train.py"
+if TYPE_CHECKING:
+    from vofa_tasks.workflows.training import Run
+
+_PYTHON = ("./isaaclab.sh", "-p")
+_TRAIN, _PLAY = (*_PYTHON, "scripts/rsl_rl/train.py"), (*_PYTHON, "scripts/rsl_rl/play.py")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if (status := stock_cli("train", argv)) is not None:
         return status
     parser = task_parser(__doc__)
-    parser.add_argument("--controller", metavar="FILE", help="the controller to train on (default: the shipped one)")
-    parser.add_argument("--teacher", metavar="FILE", help="the teacher to learn from (default: the shipped one)")
-    parser.add_argument("--scenario", type=Path, metavar="FILE", help="what to train on, in place of the built-in mix")
-    parser.add_argument("--checkpoint", metavar="FILE", help="resume from this file, or from 'latest'")
-    parser.add_argument("--num_envs", type=positive)
+    parser.add_argument(
+        "--controller", action=Once, metavar="FILE", help="the controller to train on (default: the shipped one)"
+    )
+    parser.add_argument(
+        "--teacher", action=Once, metavar="FILE", help="the teacher to learn from (default: the shipped one)"
+    )
+    parser.add_argument(
+        "--scenario", action=Once, type=Path, metavar="FILE", help="what to train on, in place of the built-in mix"
+    )
+    parser.add_argument(
+        "--checkpoint", action=Once, metavar="FILE", help="resume this file, or 'latest', with its settings"
+    )
+    parser.add_argument("--num_envs", type=positive, help="in all, shared between the cores")
     parser.add_argument(
         "--max_iterations", type=positive, help="how many more to run (default: the rest of the recipe)"
     )
     parser.add_argument("--experiment_name", help="the folder under logs/rsl_rl (default: the stage)")
     parser.add_argument("--run_name", help="added to the name of this run's folder")
+    parser.add_argument("--logger", choices=("tensorboard", "wandb", "neptune"), help="default: tensorboard")
+    parser.add_argument("--log_project_name", help="the project, for wandb or neptune")
+    parser.add_argument("--video", "--video_length", "--video_interval", nargs="?", const=True, help=argparse.SUPPRESS)
+    parser.add_argument("--viz", "--visualizer", default="none", help=argparse.SUPPRESS)
     add_simulation_arguments(parser)
-    parser.set_defaults(handler=handle)
+    parser.set_defaults(handler=handle, seed=None)
     return run(parser, argv)
 
 
-def find_checkpoint(name: str, experiment: str) -> str:
-    """``name``, unless it is ``latest``, which is the experiment's newest checkpoint."""
-    if name != "latest":
-        return name
-    found = list((LOGS / experiment).glob("*/model_*.pt"))
-    if not found:
-        raise UserError(f"There is no checkpoint under {LOGS / experiment} yet; give --checkpoint a file.")
-    return str(max(found, key=lambda path: path.stat().st_mtime_ns))
-
-
-def _require_same_controller(given: object, trained: object, overrides: Sequence[str]) -> None:
-    """A resumed controller keeps what it was trained with, so an override to anything else would be ignored."""
-    import numpy as np
-
-    for name, value in vars(trained).items():
-        overridden = any(token.startswith(f"env.controller.{name}=") for token in overrides)
-        if overridden and not np.array_equal(getattr(given, name), value):
-            raise UserError(
-                f"This controller was trained with env.controller.{name}={value}, which a resumed run must keep; "
-                "leave out the override, or start a new run."
-            )
-
-
 def handle(args: argparse.Namespace) -> int:
-    from isaaclab_rl.entrypoints.common import write_run_manifest
-
-    from vofa_sim2real.core.files import prepare_folder
-    from vofa_tasks.common.launch import resolve, stage_of
-    from vofa_tasks.evaluation.evaluate import launcher_args
-    from vofa_tasks.learning import checkpoint as checkpoints
-    from vofa_tasks.learning import networks
+    if args.video or args.viz != "none":
+        play = shlex.join([*_PLAY, "--task", args.task, "--checkpoint", "latest"])
+        shown = "--video" if args.video else "--viz viser"
+        raise UserError(f"Training draws nothing. To see how it is going, run this beside it: {play} {shown}")
+    if args.logger and importlib.util.find_spec(args.logger) is None:
+        raise UserError(f"--logger {args.logger} needs the package '{args.logger}'; install it, or leave the flag out.")
+    announce_start()
+    from vofa_tasks.workflows.runs import prepare_run
+    from vofa_tasks.workflows.settings import NUM_ENVS, SEED, parse_overrides
     from vofa_tasks.workflows.training import train
 
-    env_cfg, agent_cfg = resolve(args.task, args.overrides)
-    stage = stage_of(agent_cfg)
-    agent_cfg.experiment_name = args.experiment_name or agent_cfg.experiment_name
-    if not any(token.startswith("agent.seed=") for token in args.overrides):
-        agent_cfg.seed = args.seed
-    env_cfg.scene.num_envs = args.num_envs or env_cfg.scene.num_envs
-    start = None
-    if args.checkpoint:
-        source = find_checkpoint(args.checkpoint, agent_cfg.experiment_name)
-        start = checkpoints.load(source, stage.name)
-        if stage.parent:
-            setattr(env_cfg, stage.parent, source)
-            if not any(token.startswith("env.scenario=") for token in args.overrides):
-                env_cfg.scenario = start["record"]["scenario"]
-        else:
-            _require_same_controller(env_cfg.controller, networks.controller_spec(start), args.overrides)
-    for name in ("controller", "teacher", "scenario"):
-        if (value := getattr(args, name)) is not None:
-            if stage.parent is None or not hasattr(env_cfg, name):
-                raise UserError(f"{args.task} takes no --{name}; to resume a run, give --checkpoint.")
-            setattr(env_cfg, name, str(Path(value).resolve()) if name == "scenario" else value)
-    # Whatever is wrong with the earlier stages or the scenario shows before a run's folder is made.
-    env_cfg.record()
-    for parent in env_cfg.parents().values():
-        if start is not None:
-            checkpoints.require_parent(start, parent)
-
-    stamp = datetime.datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
-    folder = LOGS / agent_cfg.experiment_name / "_".join(filter(None, (stamp, args.run_name or agent_cfg.run_name)))
-    prepare_folder(folder)
-    write_run_manifest(str(folder), library="rsl_rl", task=args.task, metadata={"agent": "rsl_rl_cfg_entry_point"})
+    flags = {
+        SEED: 0 if args.seed is None and not args.checkpoint else args.seed,
+        NUM_ENVS: args.num_envs,
+        "env.controller": args.controller,
+        "env.teacher": args.teacher,
+        "env.scenario": args.scenario and args.scenario.resolve(),
+        "agent.logger": args.logger,
+        "agent.wandb_project": args.log_project_name,
+        "agent.neptune_project": args.log_project_name,
+    }
+    overrides = {name: str(value) for name, value in flags.items() if value is not None}
+    overrides |= parse_overrides(args.overrides)
+    planned, folder = prepare_run(
+        args.task, overrides, args.checkpoint, args.device, args.experiment_name, args.run_name
+    )
     print(f"Logging to {folder}", flush=True)
-    options = {"start": start, "iterations": args.max_iterations, "launcher_args": launcher_args(args.device)}
-    path, finished = train(args.task, env_cfg, agent_cfg, folder, **options)
-
+    path, finished = train(planned, folder, args.max_iterations)
     print(f"Checkpoint: {path}")
-    following = next((later for later in STAGES.values() if later.parent == stage.name), None)
-    if not finished:
-        print(f"Resume: {_SCRIPT} {shlex.join(['--task', args.task, '--checkpoint', str(path), *args.overrides])}")
-    elif following:
-        print(f"Next: {_SCRIPT} --task {following.task} --{stage.name} {shlex.quote(str(path))}")
+    if finished:
+        print(f"Next: {shlex.join(_next_command(planned, path))}")
     else:
-        print(f"Next: vofa evaluate --policy {shlex.quote(str(path))}")
-    sys.stdout.flush()
+        print(f"Resume: {shlex.join([*_TRAIN, '--task', _task_for_any_script(args.task), '--checkpoint', str(path)])}")
     return 0 if finished else 130
+
+
+def _task_for_any_script(task: str) -> str:
+    """A task that the user's own script registers is found elsewhere as ``FILE:TASK``."""
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    stock = any(stage.task == task for stage in STAGES.values())
+    return task if stock or ":" in task or script is None else f"{script}:{task}"
+
+
+def _next_command(planned: Run, path: Path) -> list[str]:
+    from vofa_tasks.learning import checkpoint as checkpoints
+    from vofa_tasks.workflows.runs import fits_stock_tasks
+
+    evaluate, stage = ["vofa", "evaluate", "--policy", str(path)], STAGES[checkpoints.load(path)["stage"]]
+    if not fits_stock_tasks(path):
+        return [*evaluate, "--task", _task_for_any_script(planned.settings.task)]
+    if stage.child is None:
+        return evaluate
+    shared = [token for token in planned.settings.tokens if token.startswith(("presets=", "physics="))]
+    if scenario := planned.inputs.get("scenario"):
+        shared.append(f"env.scenario={scenario}")
+    return [*_TRAIN, "--task", stage.child.task, f"--{stage.name}", str(path), *shared]

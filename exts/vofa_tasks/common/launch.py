@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import importlib
 import io
 import logging
 import re
+import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import warp as wp
 from isaaclab.app import launch_simulation
 from isaaclab.cli import load_external_tasks
+from isaaclab.utils import has_kit
 from isaaclab_tasks.utils import resolve_task_config
 from rsl_rl.utils import resolve_callable
 
 import vofa_tasks.registry  # noqa: F401
 from vofa_sim2real.core.errors import UserError
+from vofa_tasks.common import kit
 from vofa_tasks.learning.stages import STAGES, Stage
 from vofa_tasks.physics.presets import backend_name
 
@@ -46,14 +51,30 @@ def _check_override(roots: Mapping[str, Any], override: str) -> None:
         raise UserError(f"The override '{path}' expects a number such as {node}, not '{value}'.")
 
 
+def _registered(task: str) -> str:
+    """A task's name in Gymnasium's registry. ``FILE.py:NAME`` first imports the file that registers it."""
+    load_external_tasks()
+    source, _, task = task.rpartition(":")
+    if source and task not in gym.registry:
+        path = Path(source).resolve()
+        if path.suffix != ".py" or not path.is_file():
+            raise UserError(f"There is no Python file {source}; give the task as FILE.py:NAME.")
+        sys.path.insert(0, str(path.parent))
+        importlib.import_module(path.stem)
+    if task not in gym.registry:
+        ours = [name for name, spec in gym.registry.items() if str(spec.entry_point).startswith("vofa_tasks.")]
+        raise UserError(
+            f"There is no task '{task}'; choose from {', '.join(ours)}, or give one of your own as FILE.py:NAME. "
+            "Importing the file must register it."
+        )
+    return task
+
+
 def resolve(task: str, overrides: Sequence[str] = (), play: bool = False) -> tuple[Any, Any]:
     """A task's environment and rsl_rl configs, with presets chosen and ``env.…`` and ``agent.…`` overrides applied."""
     # Nothing differentiates the physics, and Warp compiles its kernels much sooner without their gradients.
     wp.config.enable_backward = False
-    load_external_tasks()
-    if task not in gym.registry:
-        ours = [name for name, spec in gym.registry.items() if str(spec.entry_point).startswith("vofa_tasks.")]
-        raise UserError(f"There is no task '{task}'; choose from {', '.join(ours)}.")
+    task = _registered(task)
 
     def resolved(tokens: Sequence[str]) -> tuple[Any, Any]:
         try:
@@ -84,7 +105,14 @@ def open_env(
     """Start the simulator and build the environment, without Isaac Lab's pages of tables."""
     args = dict(launcher_args or {})
     failure = None
-    with launch_simulation(cfg, args):
+    if args.get("device_explicit"):
+        # Only the launch that starts Kit sets the device.
+        cfg.sim.device = args["device"]
+    with contextlib.ExitStack() as launch:
+        had_kit = has_kit()
+        launch.enter_context(launch_simulation(cfg, args))
+        if has_kit() and not had_kit:
+            kit.LAUNCH.enter_context(launch.pop_all())
         # Raised inside this block, an error would be printed with its traceback.
         try:
             if not quiet:
@@ -92,7 +120,7 @@ def open_env(
                     f"Physics: {backend_name(cfg.sim.physics)} on {cfg.sim.device}, {cfg.scene.num_envs} environments"
                 )
             with _silence():
-                env: Any = gym.make(task, cfg=cfg, **kwargs).unwrapped
+                env: Any = gym.make(_registered(task), cfg=cfg, **kwargs).unwrapped
             with contextlib.closing(env):
                 yield env
         except UserError as error:

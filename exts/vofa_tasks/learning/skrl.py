@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,14 @@ from vofa_sim2real.core.errors import UserError
 
 TASK_FILE = "vofa_task.pt"
 """skrl's checkpoints hold only networks. The task leaves this file in the run's folder with all the rest."""
+
+
+def needs_task_file(log_dir: str | None) -> bool:
+    """Whether this is the folder of a run that skrl has just begun, by the manifest that Isaac Lab writes first."""
+    manifest = Path(log_dir or "", "run.json")
+    if not log_dir or not manifest.is_file() or Path(log_dir, TASK_FILE).exists():
+        return False
+    return json.loads(manifest.read_bytes()).get("library") == "skrl"
 
 
 def is_skrl(content: Any) -> bool:

@@ -2,23 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.files import prepare_file
+from vofa_tasks.common.progress import progress
 
 if TYPE_CHECKING:
     from vofa_tasks.viewing.clip import Clip
 
 _ANIMATIONS, _USD = (".webp", ".gif"), (".usd", ".usda", ".usdc")
+_FRAME_SIZE, _USD_PRIM = (560, 316), "/root/model/shapes"
 
 
 def check_output(path: Path) -> None:
     if path.suffix.lower() not in _ANIMATIONS + _USD:
         raise UserError(f"Cannot write {path}: end the name with one of {', '.join(_ANIMATIONS + _USD)}.")
-    prepare_file(path)
+    prepare_file(path, _is_clip)
+
+
+def _is_clip(path: Path) -> bool:
+    """Whether a file is one that ``write_clips`` wrote: an animation of its size, or a USD of Newton's viewer."""
+    if path.suffix.lower() in _ANIMATIONS:
+        from PIL import Image
+
+        try:
+            with Image.open(path) as image:
+                return image.size == _FRAME_SIZE and getattr(image, "is_animated", False)
+        except OSError:
+            return False
+    # In a process of its own, as USD must not be imported before Isaac Sim starts.
+    script = "from sys import argv; from pxr import Sdf; assert Sdf.Layer.FindOrOpen(argv[1]).GetPrimAtPath(argv[2])"
+    return subprocess.run([sys.executable, "-c", script, path, _USD_PRIM], capture_output=True).returncode == 0
 
 
 def write_clips(clips: Sequence[Clip], path: Path) -> list[Path]:
@@ -27,9 +46,21 @@ def write_clips(clips: Sequence[Clip], path: Path) -> list[Path]:
     from vofa_tasks.viewing.model import write_usd
 
     if path.suffix.lower() in _ANIMATIONS:
-        write_animation(clips, path)
+        write_animation(_with_progress(clips), path)  # type: ignore[arg-type]
         return [path]
     paths = [path] if len(clips) == 1 else [path.with_stem(f"{path.stem}_{i}") for i in range(len(clips))]
-    for clip, numbered in zip(clips, paths, strict=True):
+    for numbered in paths:
+        check_output(numbered)
+    for clip, numbered in zip(_with_progress(clips), paths, strict=True):
         write_usd(clip, numbered)
     return paths
+
+
+def _with_progress(clips: Sequence[Clip]) -> Iterator[Clip]:
+    total, done = sum(len(clip.moments) for clip in clips), 0
+    print("Drawing...", file=sys.stderr, flush=True)
+    with progress("Drawing") as report:
+        for clip in clips:
+            yield clip
+            done += len(clip.moments)
+            report(done / total)

@@ -2,184 +2,189 @@
 
 from __future__ import annotations
 
-import json
+import functools
 import math
+import pkgutil
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import filelock
-
-from vofa_sim2real.core.errors import UserError
-from vofa_sim2real.core.files import prepare_folder, write_atomically
 from vofa_tasks import suites
-from vofa_tasks.cli.evaluate import print_cell, write_results
-from vofa_tasks.evaluation.evaluate import check_counts, evaluate, launcher_args
+from vofa_tasks.evaluation.evaluate import check_counts
 from vofa_tasks.learning import checkpoint as checkpoints
-from vofa_tasks.learning.stages import STAGES, Stage
-from vofa_tasks.workflows.export import export_bundle
+from vofa_tasks.learning.stages import STAGES, Delivers, Stage
+from vofa_tasks.workflows import adaptation
+from vofa_tasks.workflows.folder import Folder
+from vofa_tasks.workflows.results import evaluate_with_progress, prepare_results, print_cell, write_results
+from vofa_tasks.workflows.settings import LENGTH, NUM_ENVS, SEED, Settings, parse_overrides, write_scenarios
+from vofa_tasks.workflows.training import Run, train
+
+if TYPE_CHECKING:
+    from vofa_tasks.evaluation.results import Evaluation
 
 EXTENSIONS, EXTENSION = 2, 0.2
 """A stage that misses its criterion trains on, this many times, by this share of its length."""
-FINE_TUNING = 0.3
-"""Fine-tuning's length, as a share of the recipe's."""
 CHECK_SEED = 1_000_000
 """Added to the seed for the criteria, so that the final evaluation meets episodes that decided nothing."""
 
 
-@dataclass
-class Pipeline:
-    out: Path
-    scenario: Path | None
-    seed: int
-    budget: float
-    episodes: int
-    num_envs: int | None
-    keep_going: bool
-    overrides: list[str]
-    device: str | None
+class _Stopped(Exception):
+    pass
+
+
+def run_pipeline(
+    out: Path,
+    *,
+    scenario: Path | None = None,
+    overrides: Sequence[str] = (),
+    keep_going: bool = False,
+    device: str | None = None,
+    **numbers: float | None,
+) -> int:
+    """Start or continue the pipeline in ``out``. Returns 1 if a criterion was missed, 130 if it was stopped, else 0.
+
+    Args:
+        scenario: Adapt the shipped policies to this file, in place of training from nothing.
+        numbers: ``seed``, ``budget``, ``episodes`` and ``num_envs``. Like the scenario and the overrides, each that
+            is left out is the folder's own, or else the default.
+    """
+    given = {
+        **numbers,
+        "scenario": suites.load(scenario) if scenario else None,
+        "overrides": [token for token in overrides if not token.startswith("physics=")] or None,
+        "physics": parse_overrides(overrides).get("physics"),
+    }
+    with Folder.opened(out, {name: value for name, value in given.items() if value is not None}) as folder:
+        try:
+            return _Pipeline(folder, keep_going, device).run()
+        except _Stopped:
+            print("Stopped. Run the same command to continue.")
+            return 130
+
+
+class _Pipeline:
+    def __init__(self, folder: Folder, keep_going: bool, device: str | None) -> None:
+        self.folder, self.keep_going, self.device = folder, keep_going, device
+        self.settings, self.done = folder.state.settings, folder.state.done
+        self.adapting = self.settings.scenario is not None
+        self.stages = [stage for stage in STAGES.values() if stage.adaptation_iterations or not self.adapting]
+        self.results = (folder.path / "evaluation.json", folder.path / "report.html")
 
     def run(self) -> int:
-        """Returns the exit status: 1 if a stage missed its criterion, 130 if it was stopped."""
-        check_counts(self.episodes, self.seed)
-        prepare_folder(self.out)
-        lock = filelock.FileLock(self.out / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise UserError(
-                f"Another pipeline is running in {self.out}; wait for it, or choose another --out."
-            ) from None
-        try:
-            return self._run()
-        finally:
-            lock.release()
+        # Mistakes in any stage's settings show before the folder is tied to them, and before hours of training.
+        check_counts(self.settings.episodes, self.settings.seed)
+        runs = {stage.name: self._plan(stage) for stage in self.stages}
+        prepare_results(*self.results)
+        self.folder.save()
+        return self._adapt(runs) if self.adapting else self._train_all(runs)
 
-    def _run(self) -> int:
-        stages = [stage for stage in STAGES.values() if stage.parent or not self.scenario]
-        scenarios = [s.model_dump(mode="json") for s in suites.load(self.scenario)] if self.scenario else None
-        configs = self._configs(stages)
-        recipe = [token for token in self.overrides if not token.startswith("physics=")]
-        settings = {"seed": self.seed, "budget": self.budget, "scenario": scenarios, "overrides": recipe}
-        state = self._read_state(settings)
-        parent, missed = "controller", []
-        for number, stage in enumerate(stages, 1):
-            env_cfg, agent_cfg = configs[stage.name]
-            print(
-                f"Stage {number} of {len(stages)}: the {stage.name}, {agent_cfg.algorithm.iterations} iterations",
-                flush=True,
-            )
-            if stage.parent:
-                setattr(env_cfg, stage.parent, parent)
-            if stage.name not in state["done"]:
-                result = self._train(stage, env_cfg, agent_cfg)
-                if result is None:
-                    print("Stopped. Run the same command to continue.")
-                    return 130
-                state["done"][stage.name] = result
-                self._write_state(state)
-            result = state["done"][stage.name]
-            parent = str(self.out / stage.name / result["checkpoint"])
-            print(f"The {stage.name} {'met' if result['met'] else 'never met'} its criterion: {result['verdict']}")
-            print(f"Checkpoint: {parent}")
-            if not result["met"]:
-                missed.append(stage.name)
-                if not self.keep_going:
-                    print(
-                        "Error: stopping here. Start again elsewhere with a larger --budget, or add --keep-going.",
-                        file=sys.stderr,
-                    )
-                    return 1
-        evaluation = evaluate(parent, self.scenario, self.episodes, self.seed, on_cell=print_cell, **self._backend())
-        write_results(evaluation, self.out / "evaluation.json", self.out / "report.html")
-        export_bundle(self.out / "bundle", parent)
-        records = [stage["record"] for stage in checkpoints.lineage(checkpoints.load(parent)).values()]
-        steps, seconds = (sum(record[key] for record in records) for key in ("steps", "seconds"))
-        print(
-            f"Wrote {self.out / 'bundle'}: {steps / 1e6:.1f}M steps and {seconds / 60:.0f} minutes of training in all"
+    def _plan(self, stage: Stage) -> Run:
+        overrides = parse_overrides(self.settings.overrides)
+        settings = Settings(stage.task, overrides, self.adapting, self.folder.state.id).updated(
+            {SEED: self.settings.seed, NUM_ENVS: self.settings.num_envs, "physics": self.settings.physics}
         )
-        return 1 if missed else 0
+        _, agent_cfg = Run(settings).configs()
+        whole = agent_cfg.algorithm.iterations
+        if self.adapting and LENGTH not in overrides:
+            whole = stage.adaptation_iterations
+        return Run(settings.updated({LENGTH: math.ceil(whole * self.settings.budget)}), device=self.device)
 
-    def _backend(self) -> dict[str, Any]:
-        return {"overrides": [token for token in self.overrides if token.startswith("physics=")], "device": self.device}
+    def _train_all(self, runs: dict[str, Run]) -> int:
+        for stage in self.stages:
+            if stage.name not in self.done:
+                for extension in range(EXTENSIONS + 1):
+                    path = self._train(stage, runs[stage.name], extension)
+                    evaluate = functools.partial(self._evaluate, path, offset=CHECK_SEED)
+                    met, verdict = stage.criterion.judge(evaluate, checkpoints.load(path)["record"])
+                    if met or self.keep_going:
+                        break
+                    print(f"Not yet: {verdict}", flush=True)
+                self.folder.finish(stage.name, path, met, verdict)
+            outcome = self.done[stage.name]
+            print(f"The {stage.name} {'met' if outcome.met else 'never met'} its criterion: {outcome.verdict}")
+            print(f"Checkpoint: {self.folder.result(stage.name)}", flush=True)
+            if not (outcome.met or self.keep_going):
+                advice = "Start again elsewhere with a larger --budget, or add --keep-going."
+                print(f"Error: stopping here. {advice}", file=sys.stderr)
+                return 1
+        self._hand_over(self.folder.result(self.stages[-1].name), None)
+        return 0 if all(outcome.met for outcome in self.done.values()) else 1
 
-    def _configs(self, stages: list[Stage]) -> dict[str, tuple[Any, Any]]:
-        """Every stage's configs, made before any training so that a mistake in them shows at once."""
-        from vofa_tasks.common.launch import resolve
+    def _adapt(self, runs: dict[str, Run]) -> int:
+        """Fine-tune the shipped policies, and hand over the result only if it is no worse on the user's scenario."""
+        own, last, scores = self.settings.scenario or [], self.stages[-1], self.folder.state.scores
+        scenes = {
+            adaptation.OWN: write_scenarios(self.folder.path / "scenario.yaml", own),
+            adaptation.DEFAULT: write_scenarios(self.folder.path / "default.yaml", adaptation.default_scene(own)),
+        }
 
-        configs = {}
-        for stage in stages:
-            env_cfg, agent_cfg = resolve(stage.task, self.overrides)
-            algorithm, share = agent_cfg.algorithm, self.budget * (FINE_TUNING if self.scenario else 1.0)
-            agent_cfg.seed, env_cfg.scene.num_envs = self.seed, self.num_envs or env_cfg.scene.num_envs
-            algorithm.iterations = math.ceil(algorithm.iterations * share)
-            if self.scenario:
-                env_cfg.scenario = str(self.scenario.resolve())
-                algorithm.for_fine_tuning()
-            configs[stage.name] = (env_cfg, agent_cfg)
-        return configs
+        def score(when: str, policy: str | Path) -> None:
+            if when not in scores:
+                print(f"Measuring the {last.name} {when} adapting it", flush=True)
+                scores[when] = {
+                    name: self._evaluate(policy, path, offset=CHECK_SEED).overall.rate()
+                    for name, path in scenes.items()
+                }
+                self.folder.save()
 
-    def _read_state(self, settings: dict[str, Any]) -> dict[str, Any]:
-        path = self.out / "pipeline.json"
-        if not path.exists():
-            self._write_state({"settings": settings, "done": {}})
-        try:
-            state = json.loads(path.read_bytes())
-            changed = [name for name, value in settings.items() if state["settings"][name] != value]
-        except (ValueError, KeyError, TypeError):
-            raise UserError(f"{path} is damaged or is not a pipeline's; choose another --out.") from None
-        if changed:
-            raise UserError(
-                f"{self.out} holds a run with another {changed[0]}; repeat its arguments, or choose another --out."
-            )
-        return state
+        score("before", last.name)
+        for stage in self.stages:
+            if stage.name not in self.done:
+                run = runs[stage.name]
+                mix = adaptation.mixed(own, suites.load(run.configs()[0].scenario))
+                inputs = {"scenario": str(write_scenarios(self.folder.path / "training.yaml", mix))}
+                self.folder.finish(stage.name, self._train(stage, replace(run, inputs=inputs), 0), True, "fine-tuned")
+            print(f"Checkpoint: {self.folder.result(stage.name)}", flush=True)
+        score("after", self.folder.result(last.name))
+        print(adaptation.comparison(scores))
+        accepted = adaptation.is_accepted(scores)
+        met, verdict = Delivers().verdict(scores["after" if accepted else "before"][adaptation.OWN])
+        print(f"The {last.name} {'met' if met else 'never met'} its criterion: {verdict}", flush=True)
+        self._hand_over(self.folder.result(last.name) if accepted else last.name, scenes[adaptation.OWN])
+        return 0 if met else 1
 
-    def _write_state(self, state: dict[str, Any]) -> None:
-        write_atomically(self.out / "pipeline.json", json.dumps(state, indent=1).encode())
+    def _train(self, stage: Stage, run: Run, extension: int) -> Path:
+        """Train until the stage has its length and that many extensions. Returns its newest checkpoint."""
+        path, done = None, 0
+        if newest := self.folder.newest(stage.name):
+            path, done = newest[0], newest[1]["training"]["iteration"]
+            # A stage keeps the sizes that it began with, though another machine has other defaults.
+            began = Settings.from_record(newest[1]["record"], stage.task).overrides
+            run = replace(run, settings=run.settings.updated({name: began.get(name) for name in (NUM_ENVS, LENGTH)}))
+        length = int(run.settings.overrides[LENGTH])
+        target = length + extension * math.ceil(EXTENSION * length)
+        if path is not None and done >= target:
+            return path
+        place = f"Stage {self.stages.index(stage) + 1} of {len(self.stages)}"
+        print(f"{place}: the {stage.name}, {target} iterations" + (f", from {path}" if path else ""), flush=True)
+        parent = {stage.parent: str(self.folder.result(stage.parent))} if stage.parent in self.done else {}
+        start = str(path) if path else stage.name if self.adapting else None
+        run = replace(run, inputs={**run.inputs, **parent}, start=start, from_weights=path is None)
+        own = self.folder.paths(stage.name)
 
-    def _train(self, stage: Stage, env_cfg: Any, agent_cfg: Any) -> dict[str, Any] | None:
-        from vofa_tasks.workflows.training import train
+        def prune(saved: Path) -> None:
+            own.add(saved)
+            self.folder.prune(stage.name, length, own)
 
-        folder, length = self.out / stage.name, agent_cfg.algorithm.iterations
-        for extension in range(EXTENSIONS + 1):
-            target = length + extension * math.ceil(EXTENSION * length)
-            saved = {int(path.stem.removeprefix("model_")): path for path in folder.glob("model_[0-9]*.pt")}
-            done = max(saved, default=0)
-            if done > target and extension < EXTENSIONS:
-                continue
-            path = saved.get(done)
-            if done < target:
-                source = path or (stage.name if self.scenario else None)
-                path, finished = train(
-                    stage.task,
-                    env_cfg.copy(),
-                    agent_cfg,
-                    folder,
-                    start=checkpoints.load(source, stage.name) if source else None,
-                    fine_tune=path is None,
-                    iterations=target - done,
-                    launcher_args=launcher_args(self.device),
-                )
-                if not finished:
-                    return None
-            assert path is not None
-            met, verdict = self._check(stage, path)
-            if met or self.keep_going:
-                break
-            print(f"Not yet: {verdict}", flush=True)
-        return {"checkpoint": Path(str(path)).name, "met": met, "verdict": verdict}
+        path, finished = train(run, self.folder.path / stage.name, target - done, prune)
+        if not finished:
+            raise _Stopped
+        return path
 
-    def _check(self, stage: Stage, path: Path) -> tuple[bool, str]:
-        seed = (self.seed + CHECK_SEED) % 2**31
-        if stage.parent:
-            rate = evaluate(path, self.scenario, self.episodes, seed, **self._backend()).overall.rate()
-            return rate >= 0.9, f"{rate:.1%} success, where 90% is needed"
-        # A controller that never felt a force is an ablation's point, so it only has to walk.
-        force = 0 if "no_force" in checkpoints.load(path)["record"]["recipe"] else 80
-        (cell,) = evaluate(path, "controller", self.episodes, seed, cells=[f"{force}N"], **self._backend()).cells
-        falls, error = 1.0 - cell.rate(), cell.measures.get("speed_error", math.inf)
-        verdict = (
-            f"against {force} N, {falls:.1%} falls and {error:.2f} m/s of speed error, where 5% and 0.12 are allowed"
+    def _evaluate(self, policy: str | Path, suite: str | Path | None, offset: int = 0, **options: Any) -> Evaluation:
+        backend = [f"physics={self.settings.physics}"] if self.settings.physics else []
+        seed = (self.settings.seed + offset) % 2**31
+        return evaluate_with_progress(
+            policy, suite, self.settings.episodes, seed, overrides=backend, device=self.device, **options
         )
-        return falls < 0.05 and error <= 0.12, verdict
+
+    def _hand_over(self, policy: str | Path, suite: Path | None) -> None:
+        write_results(self._evaluate(policy, suite, on_cell=print_cell), *self.results)
+        if export := self.stages[-1].export:
+            pkgutil.resolve_name(export)(self.folder.path / "bundle", policy)
+            records = [stage["record"] for stage in checkpoints.lineage(checkpoints.load(policy)).values()]
+            steps, seconds = (sum(record[key] for record in records) for key in ("steps", "seconds"))
+            effort = f"{steps / 1e6:.1f}M steps and {seconds / 60:.0f} minutes of training in all"
+            print(f"Wrote {self.folder.path / 'bundle'}: {effort}")
