@@ -137,10 +137,8 @@ def test_a_run_moves_to_another_machine_with_its_state_and_newest_checkpoints_al
     assert vofa("pipeline --out moved") == 0 and not partial.exists()
     teacher, student = fake.runs
     assert teacher.settings.overrides == {"presets": "no_force", "agent.seed": "3", NUM_ENVS: "512", LENGTH: "4"}
-    assert (teacher.start, teacher.inputs) == (
-        "moved/teacher/model_3.pt",
-        {"controller": "moved/controller/model_4.pt"},
-    )
+    assert teacher.start == "moved/teacher/model_3.pt"
+    assert teacher.inputs == {"controller": "moved/controller/model_4.pt"}
     assert student.settings.overrides[LENGTH] == "2" and fake.exported == ["moved/student/model_2.pt"]
 
 

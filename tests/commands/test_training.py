@@ -111,4 +111,4 @@ def test_adapting_starts_from_the_shipped_policies_and_mixes_in_the_old_scenes(t
     assert 0.0 < (after - before).abs().max() < 0.02
     scenes = tuned["record"]["trained_on"]
     assert 2 * sum(scene["name"].startswith("own") for scene in scenes) == len(scenes) > 2
-    assert {scene["head_payload"] for scene in scenes} == {scenes[0]["head_payload"]}
+    assert all(scene["head_payload"] == [0.4, 0.4] for scene in scenes)
