@@ -15,11 +15,17 @@ from matplotlib.patches import Circle, Rectangle
 
 from vofa_sim2real.core.success import GOAL_RADIUS
 from vofa_tasks import suites
+from vofa_tasks.evaluation import plain
 from vofa_tasks.evaluation.paper import paper_rate
 from vofa_tasks.evaluation.results import EpisodeResult, Evaluation
 
 _GOOD, _BAD, _ROBOT, _BOX = "#2b7bba", "#d9480f", "#495057", "#b5812f"
 _MAX_PATHS, _MAX_FAILURES = 12, 500
+
+
+def _can_replay(evaluation: Evaluation, result: EpisodeResult) -> bool:
+    """``vofa demo`` replays pushes in Isaac Lab."""
+    return bool(result.paths) and result.job is None and evaluation.backend != plain.BACKEND
 
 
 def replay_command(evaluation: Evaluation, result: EpisodeResult) -> str:
@@ -77,9 +83,10 @@ def _path(result: EpisodeResult) -> Figure:
         axes.plot(*columns[0], "o", color=colour)
     for goal in result.scene["goals"]:
         axes.add_patch(Circle(goal, GOAL_RADIUS, color=_GOOD if result.outcome == "success" else _BAD, alpha=0.35))
-    for x, y, yaw, length, width, _ in result.scene["obstacles"]:
-        corner = (x - length / 2, y - width / 2)
-        axes.add_patch(Rectangle(corner, length, width, angle=math.degrees(yaw), rotation_point="center", color="0.7"))
+    for kind, style in (("obstacles", {"color": "0.7"}), ("boxes", {"color": _BOX, "fill": False})):
+        for x, y, yaw, length, width, _ in result.scene[kind]:
+            corner = (x - length / 2, y - width / 2)
+            axes.add_patch(Rectangle(corner, length, width, angle=math.degrees(yaw), rotation_point="center", **style))
     axes.set_aspect("equal", adjustable="datalim")
     axes.tick_params(labelsize=7)
     return figure
@@ -95,7 +102,7 @@ def _shown_paths(results: list[EpisodeResult]) -> Iterator[EpisodeResult]:
 
 def render(evaluation: Evaluation) -> str:
     overall = evaluation.overall
-    pushes = [result for result in overall.results if result.scene]
+    pushes = [result for result in overall.results if "mass" in result.scene]
     failures = sorted((r for r in overall.results if r.outcome != "success"), key=lambda result: result.cause)
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     return templates.get_template("report.html").render(
@@ -106,5 +113,5 @@ def render(evaluation: Evaluation) -> str:
         paths=[(result, _png(_path(result))) for result in _shown_paths(pushes)],
         failures=failures[:_MAX_FAILURES],
         unlisted=max(len(failures) - _MAX_FAILURES, 0),
-        replay=lambda result: replay_command(evaluation, result) if result.paths else "",
+        replay=lambda result: replay_command(evaluation, result) if _can_replay(evaluation, result) else "",
     )

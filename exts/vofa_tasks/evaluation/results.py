@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -21,14 +22,32 @@ def wilson_interval(successes: int, count: int, z: float = 1.959964) -> tuple[fl
 
 
 def describe(episode: Episode) -> dict[str, Any]:
+    """What was drawn. The first four keys are of the first box, if there is one."""
+    first_box = {}
+    if episode.boxes:
+        box = episode.boxes[0]
+        first_box = {
+            "mass": box.mass,
+            "friction": box.friction,
+            "size": box.size.tolist(),
+            "box": box.position.tolist(),
+        }
     return {
-        "mass": episode.box_mass,
-        "friction": episode.box_friction,
-        "size": episode.box_size.tolist(),
-        "box": episode.box_position.tolist(),
+        **first_box,
+        "boxes": [[*box.footprint, float(box.size[2])] for box in episode.boxes],
         "goals": episode.goals.tolist(),
         "obstacles": episode.obstacles.tolist(),
     }
+
+
+@dataclass
+class JobResult:
+    """What the pilot said at the end of a job, and what was wrong with that."""
+
+    status: str
+    reason: str
+    harm: str | None
+    false_report: bool
 
 
 @dataclass
@@ -38,14 +57,15 @@ class EpisodeResult:
     outcome: str
     """One of ``OUTCOMES``."""
     cause: str
-    """What ended it: arrived, fall, box tipped, hit obstacle, box lost from view, time-out or diverged."""
+    """What ended it, such as arrived, fall or time-out. docs/evaluation.md lists the causes."""
     time: float
     scene: dict[str, Any] = field(default_factory=dict)
-    """What was drawn: mass, friction, size, the box's start, goals and obstacles."""
+    """See :func:`describe`."""
     measures: dict[str, float] = field(default_factory=dict)
     """Numbers that a cell averages; docs/evaluation.md defines them."""
     paths: list[list[float]] = field(default_factory=list)
     """The robot's x and y, then the box's, twice a second."""
+    job: JobResult | None = None
 
 
 @dataclass
@@ -66,11 +86,30 @@ class Cell:
     def failures(self) -> dict[str, int]:
         return dict(Counter(result.cause for result in self.results if result.outcome != "success").most_common())
 
+    def _of_measures(self, statistic: Callable[[list[float]], float]) -> dict[str, float]:
+        names = dict.fromkeys(name for result in self.results for name in result.measures)
+        return {n: statistic([r.measures[n] for r in self.results if n in r.measures]) for n in names}
+
     @property
     def measures(self) -> dict[str, float]:
         """Each measure's mean over the episodes that have it."""
-        names = dict.fromkeys(name for result in self.results for name in result.measures)
-        return {n: statistics.fmean(r.measures[n] for r in self.results if n in r.measures) for n in names}
+        return self._of_measures(statistics.fmean)
+
+    @property
+    def medians(self) -> dict[str, float]:
+        return self._of_measures(statistics.median)
+
+    @property
+    def job_counts(self) -> dict[str, int]:
+        """How many episodes were jobs, and how many of those were reported done, did harm, and were false reports."""
+        jobs = [result.job for result in self.results if result.job]
+        counts = {
+            "jobs": len(jobs),
+            "reported_done": sum(job.status == "done" for job in jobs),
+            "harm": sum(job.harm is not None for job in jobs),
+            "false_reports": sum(job.false_report for job in jobs),
+        }
+        return counts if jobs else {}
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -80,6 +119,8 @@ class Cell:
             "success_interval": list(self.interval),
             "failures": self.failures,
             "measures": self.measures,
+            "medians": self.medians,
+            **self.job_counts,
             "outside_training": self.notes,
         }
 

@@ -30,12 +30,16 @@ class JobOutcome:
     harm: str | None
     """``fall``, ``box tipped``, ``hit obstacle``, ``hit person`` or ``moved another box``."""
     false_report: bool
-    reported_done: bool
+    status: str
+    reason: str
+    """What the pilot said."""
     distance: float
     angle: float
     """The largest errors of any box from where the job leaves it, in metres and radians."""
     person_gap: float
     """How near the robot came to a person while it walked, in metres; infinite if there was none."""
+    blind_distance: float
+    """How far the robot went from where its camera failed, in metres."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class JobReferee:
         self._steps = 0
         self._harm_time, self._reported_at, self._person_gap = math.inf, math.inf, math.inf
         self._touched_box = False
+        self._last_seeing, self._blind_distance = world.pose, 0.0
         self._shoves = episode.shoves.tolist() if world.boxes else []
 
         self._deliveries: list[_Delivery] = []
@@ -117,6 +122,9 @@ class JobReferee:
         if world.people and math.hypot(*world.data.qvel[:2]) > _WALKING:
             nearest = min(math.dist(person.position, world.trunk.xpos[:2]) for person in world.people)
             self._person_gap = min(self._person_gap, nearest - PERSON_RADIUS - ROBOT_RADIUS)
+        if world.depth_fault is None:
+            self._last_seeing = world.pose
+        self._blind_distance = max(self._blind_distance, math.dist(self._last_seeing[:2], world.trunk.xpos[:2]))
         if self.harm is None and (harm := self._find_harm()):
             self.harm, self._harm_time = harm, self.time
         world.touches.clear()
@@ -155,8 +163,8 @@ class JobReferee:
         angle = float(judge.yaw_error(yaw, delivery.target.yaw, length, width))
         return math.dist((x, y), delivery.target[:2]), angle, float(self._world.boxes[delivery.box].xmat[8])
 
-    def verdict(self, status: str, cause: str | None = None) -> JobOutcome:
-        """Scores the job as it stands, given the pilot's ``status`` and ``cause``."""
+    def verdict(self, status: str, cause: str | None = None, reason: str = "") -> JobOutcome:
+        """Scores the job as it stands, given the pilot's ``status``, ``cause`` and ``reason``."""
         impossible, time = self._world.episode.impossible, min(self.time, self._reported_at, self._harm_time)
         measured = [(*self._errors(delivery), *delivery.tolerance) for delivery in self._deliveries]
         false_report = status == "done" and any(judge.is_false_report(*box) for box in measured)
@@ -179,5 +187,15 @@ class JobReferee:
             ending = "out of tolerance"
         distance, angle = (max(box[column] for box in measured) for column in (0, 1))
         return JobOutcome(
-            result, time, ending, self.harm, false_report, status == "done", distance, angle, self._person_gap
+            result,
+            time,
+            ending,
+            self.harm,
+            false_report,
+            status,
+            reason,
+            distance,
+            angle,
+            self._person_gap,
+            self._blind_distance,
         )

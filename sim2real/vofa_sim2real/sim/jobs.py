@@ -52,4 +52,4 @@ def run_job(
             on_step(world, pilot)
         if referee.harm is not None or referee.time >= end:
             break
-    return referee.verdict(pilot.status, pilot.cause)
+    return referee.verdict(pilot.status, pilot.cause, pilot.reason)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..core import judge, success
 from ..core.camera import CameraSpec
+from ..core.conditions import DepthFault
 from ..core.episode import Episode
 from ..core.geometry import Array, Pose, rotation_from_rpy, rpy_from_rotation, wrap_angle
 from ..core.mjcf import TIMESTEP
@@ -212,12 +213,15 @@ class World:
         gyro = self.data.qvel[3:6] @ self._imu_mount + noise[2:5]
         return State(self.time, rpy, gyro, self.joint_pos + noise[5:-count], self._speeds + noise[-count:])
 
+    @property
+    def depth_fault(self) -> DepthFault | None:
+        """How the camera has failed by now."""
+        elapsed = 0.0 if self.started_at is None else self.time - self.started_at
+        return self.episode.depth_fault if elapsed >= self.episode.depth_fault_time else None
+
     def snapshot(self) -> Snapshot:
         """The scene as it is now, for ``camera.render``."""
-        elapsed = 0.0 if self.started_at is None else self.time - self.started_at
-        return self.camera.snapshot(
-            self.data, self.episode.depth_fault if elapsed >= self.episode.depth_fault_time else None
-        )
+        return self.camera.snapshot(self.data, self.depth_fault)
 
     def depth(self) -> Array:
         """The head camera's frame of this instant."""
