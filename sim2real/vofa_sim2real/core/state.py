@@ -9,7 +9,7 @@ import numpy as np
 
 from . import t1
 from .geometry import Array, Pose, rotation_from_rpy
-from .robot import Vec3
+from .robot import RobotSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +39,31 @@ def dead_reckon(pose: Pose, velocity: Array, yaw: float) -> Pose:
     return Pose(float(x), float(y), yaw)
 
 
-def soles_and_centre_of_mass(joint_pos: Array, roll: float = 0.0, pitch: float = 0.0) -> tuple[Array, Array]:
+def link_frames(robot: RobotSpec, joint_pos: Array) -> tuple[Array, Array]:
+    """Each link's origin, shape (L, 3), and rotation, shape (L, 3, 3), in the trunk frame."""
+    each = np.arange(len(robot.joints))
+    axis = np.array(["xyz".index(joint.axis) for joint in robot.joints])
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    frames = np.tile(np.eye(4), (len(robot.links), 1, 1))
+    local = frames[1:]
+    local[each, first, first] = local[each, second, second] = np.cos(joint_pos)
+    local[each, second, first], local[each, first, second] = np.sin(joint_pos), -np.sin(joint_pos)
+    local[:, :3, 3] = [joint.origin for joint in robot.joints]
+    for child, joint in enumerate(robot.joints, 1):
+        frames[child] = frames[robot.link_names.index(joint.parent)] @ frames[child]
+    return frames[:, :3, 3], frames[:, :3, :3]
+
+
+def soles_and_centre_of_mass(
+    joint_pos: Array, roll: float = 0.0, pitch: float = 0.0, robot: RobotSpec = t1.T1
+) -> tuple[Array, Array]:
     """The centres of the soles, shape (2, 3), and of the robot's mass, from the trunk origin in the heading frame."""
-    frames = {t1.TRUNK: (np.zeros(3), rotation_from_rpy((roll, pitch, 0.0)))}
-    for joint, angle in zip(t1.JOINTS, joint_pos, strict=True):
-        origin, rotation = frames[joint.parent]
-        turn = rotation_from_rpy([angle if axis == joint.axis else 0.0 for axis in "xyz"])
-        frames[joint.child] = (origin + rotation @ joint.origin, rotation @ turn)
-
-    def locate(link: str, point: Vec3) -> Array:
-        return frames[link][0] + frames[link][1] @ point
-
-    moment = np.sum([link.mass * locate(link.name, link.com) for link in t1.LINKS], axis=0)
-    return np.array([locate(foot, t1.SOLE) for foot in t1.FEET]), moment / t1.MASS
+    origins, rotations = link_frames(robot, joint_pos)
+    feet = [robot.link_names.index(foot) for foot in robot.feet]
+    centres = origins + np.einsum("lij,lj->li", rotations, [link.com for link in robot.links])
+    centre = np.average(centres, axis=0, weights=[link.mass for link in robot.links])
+    level = rotation_from_rpy((roll, pitch, 0.0))
+    return (origins[feet] + rotations[feet] @ robot.sole) @ level.T, level @ centre
 
 
 def tilt(state: State) -> float:

@@ -10,6 +10,9 @@ share no state, and what passes between them can be pickled, so the mapper may r
     sensing.pose, sensing.covariance, sensing.scene
 """
 
+from .frame import Frame
+from .live import Sensing
+from .mapper import Mapper
 from .scene import Box, Cell, Grid, Health, Mover, Scene
 
-__all__ = ["Box", "Cell", "Grid", "Health", "Mover", "Scene"]
+__all__ = ["Box", "Cell", "Frame", "Grid", "Health", "Mapper", "Mover", "Scene", "Sensing"]

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...core.geometry import Array, Pose
+from ...core.robot import Vec3
+
+ORIGIN = Pose(0.0, 0.0, 0.0)
 
 
 class Health(Enum):
@@ -19,6 +23,7 @@ class Health(Enum):
     EMPTY = "the depth image is mostly empty"
     MILLIMETRES = "the depth image is in millimetres, not metres"
     WRONG_UNIT = "the depth image is in the wrong unit: it must be in metres"
+    LATE = "the depth image is too old"
 
 
 class Cell(IntEnum):
@@ -56,7 +61,7 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """A cuboid on the floor, 0.2 to 1 m high. Out of view it is remembered, until its place is seen to be empty."""
+    """A cuboid on the floor, 0.25 to 1 m high. Out of view it is remembered, until its place is seen to be empty."""
 
     id: int
     pose: Pose
@@ -72,6 +77,8 @@ class Box:
     """Whether its top was level, and as high as at first, when last seen."""
     seen_at: float
     """The time of the last frame that measured it."""
+    push_yaw: float | None = None
+    """The direction in which the robot's hands are pushing it, if they are on it."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,20 @@ class Mover:
     velocity: tuple[float, float]
     radius: float
     seen_at: float
+
+
+class Calibration(NamedTuple):
+    """What must be added to the nominal figures to get the true ones."""
+
+    imu_rpy: Vec3 = (0.0, 0.0, 0.0)
+    mount_rpy: Vec3 = (0.0, 0.0, 0.0)
+    mount_position: Vec3 = (0.0, 0.0, 0.0)
+    neck_yaw: float = 0.0
+    height: float = 0.0
+    """Of the trunk above the soles."""
+
+
+NOMINAL = Calibration()
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +120,11 @@ class Scene:
     movers: tuple[Mover, ...]
     camera_yaw_std: float
     """The doubt about the camera's yaw on the head, which turns the whole map. Nodding and turning the head cuts it."""
+    calibration: Calibration = NOMINAL
+    odometry: Pose = ORIGIN
+    """Where dead reckoning alone put the robot."""
+    walked: float = 0.0
+    """Seconds spent walking so far."""
 
     def box(self, box_id: int) -> Box | None:
         return next((box for box in self.boxes if box.id == box_id), None)

@@ -1,0 +1,88 @@
+"""An extended Kalman filter whose state is made of named blocks, which come and go."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.geometry import Array
+from .planar import Indices
+
+Keys = Sequence[Hashable]
+
+
+class Kalman:
+    """Every Jacobian has a column for each state of the blocks in ``keys``, in their order."""
+
+    def __init__(self) -> None:
+        self.mean, self._covariance = np.zeros(0), np.zeros((0, 0))
+        self._blocks: dict[Hashable, Indices] = {}
+
+    def __getitem__(self, key: Hashable) -> Array:
+        return self.mean[self._blocks[key]]
+
+    def __setitem__(self, key: Hashable, value: ArrayLike) -> None:
+        self.mean[self._blocks[key]] = value
+
+    def index(self, keys: Keys) -> Indices:
+        return np.concatenate([self._blocks[key] for key in keys])
+
+    def covariance(self, keys: Keys, jacobian: Array | None = None) -> Array:
+        index = self.index(keys)
+        block = self._covariance[index[:, None], index]
+        return block if jacobian is None else jacobian @ block @ jacobian.T
+
+    def add(self, key: Hashable, value: ArrayLike, std: ArrayLike = 0.0) -> None:
+        """A new block, independent of the rest."""
+        value = np.atleast_1d(value)
+        old, new = len(self.mean), len(self.mean) + len(value)
+        self._blocks[key] = np.arange(old, new)
+        grown = np.zeros((new, new))
+        grown[:old, :old] = self._covariance
+        self.mean, self._covariance = np.append(self.mean, value), grown
+        self.loosen(key, std)
+
+    def remove(self, key: Hashable) -> None:
+        gone = self._blocks.pop(key)
+        keep = np.delete(np.arange(len(self.mean)), gone)
+        self.mean, self._covariance = self.mean[keep], self._covariance[keep][:, keep]
+        self._blocks = {name: index - len(gone) * (index[0] > gone[0]) for name, index in self._blocks.items()}
+
+    def loosen(self, key: Hashable, std: ArrayLike) -> None:
+        """Adds independent noise to each state of a block, or a covariance matrix to the whole."""
+        index = self._blocks[key]
+        if np.ndim(std) == 2:
+            self._covariance[index[:, None], index] += std
+        else:
+            self._covariance[index, index] += np.square(std)
+
+    def derive(self, targets: Keys, keys: Keys, jacobian: Array) -> None:
+        """Makes the errors of ``targets`` a linear function of those of ``keys``, which may include them."""
+        target, source = self.index(targets), self.index(keys)
+        rows = jacobian @ self._covariance[source]
+        rows[:, target] = rows[:, source] @ jacobian.T
+        self._covariance[target] = rows
+        self._covariance[:, target] = rows.T
+
+    def surprise(self, keys: Keys, jacobian: Array, innovation: Array, noise: Array) -> float:
+        """The squared Mahalanobis distance of a measurement whose covariance is ``noise``."""
+        return float(innovation @ np.linalg.solve(self.covariance(keys, jacobian) + noise, innovation))
+
+    def update(self, keys: Keys, jacobian: Array, innovation: Array, noise: Array) -> None:
+        index = self.index(keys)
+        cross = jacobian @ self._covariance[index]
+        whitened = np.linalg.inv(np.linalg.cholesky(cross[:, index] @ jacobian.T + noise))
+        gain = whitened @ cross
+        self.mean += (whitened @ innovation) @ gain
+        self._covariance -= gain.T @ gain
+
+    def refine(self, keys: Keys, jacobian: Array, innovation: Array, std: Array) -> None:
+        """Updates by independent measurements whose errors repeat from frame to frame, as those of depth do.
+
+        Averaging cannot remove such errors, so a measurement is skipped if what it measures is known twice as well.
+        """
+        useful = np.diag(self.covariance(keys, jacobian)) > np.square(std / 2)
+        if useful.any():
+            self.update(keys, jacobian[useful], innovation[useful], np.diag(np.square(std[useful])))
