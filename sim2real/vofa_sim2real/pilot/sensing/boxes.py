@@ -23,6 +23,8 @@ MAX_BOXES = 16
 _DETECTION_RANGE = 6.5
 _CONFIRMED = 2
 """Sightings before a box is reported."""
+_GONE = 4
+"""Frames in a row that must see through a box before it is dropped."""
 _TOUCHING, _NEAR = 0.07, 0.15
 """Metres from a hand's tip within which a box is being pushed, and from any limb within which it may be."""
 _SLIDE_TIME = 0.4
@@ -47,6 +49,7 @@ class Track:
     first_height: float = 0.0
     sightings: int = 1
     misses: int = 0
+    absences: int = 0
     conflicts: int = 0
     has_given_size: bool = False
     is_level: bool = True
@@ -138,7 +141,9 @@ class Boxes:
             else:
                 track.misses += 1
             is_fleeting = track.id is None and (track.misses > 1 or track.sightings > 3 * _CONFIRMED)
-            if is_fleeting or (track.misses and self._is_seen_through(cloud, self.in_view(track), self.side_std(track))):
+            is_gone = track.misses > 0 and self._is_seen_through(cloud, self.in_view(track), self.side_std(track))
+            track.absences = (track.absences + 1) * is_gone
+            if is_fleeting or track.absences >= _GONE:
                 self._drop(track)
         self._drop_doubles()
 

@@ -23,12 +23,16 @@ MAX_RANGE = 8.0
 """Nothing is placed farther away than this, in metres."""
 INVERSE_DEPTH_NOISE = 0.005
 """The standard deviation of 1 / depth that is allowed for, in 1/m: 2% at 4 m."""
+FRAME_NOISE = 0.002
+"""That of the error in 1 / depth which a whole frame shares."""
 _FLOOR_MARGIN = 0.04
 _MIRRORED_DEPTH = 0.15
 """A point this many metres under the floor is a reflection."""
 _SELF_MARGIN = 0.06
 _SELF_RANGE = 0.65
 _FLAT_SLOPE = 0.35
+_BASELINE = 0.12
+"""The widest stereo baseline that is allowed for, in metres."""
 _KERNEL = np.ones((3, 3), np.uint8)
 
 
@@ -68,6 +72,8 @@ class Cloud:
         self.raw = depth.ravel()
         self.measured: Mask = np.isfinite(self.raw)
         self.depth = np.where(self.measured, self.raw, np.float32(4 * MAX_RANGE))
+        self.absent: Mask = np.isnan(frame.depth).ravel()
+        """Pixels that the camera itself left out, unlike those dropped as speckle."""
         rays = posture.camera_rotation.astype(np.float32) @ pixel_rays(camera, frame.source_shape)
         self.ray: Points = rays[0] + 1j * rays[1]
         self.ray_z: Array = rays[2]
@@ -106,10 +112,22 @@ class Cloud:
     def label(self, tilt_std: float, lens: Mask) -> None:
         """Sorts the pixels. ``lens`` marks those that the camera covers."""
         margin = _FLOOR_MARGIN + 2.5 * self.z_std + 2.0 * tilt_std * self.range
+        rows, columns = self.shape
+        column = np.arange(columns)
+        ahead = np.where(self.measured.reshape(self.shape), column, columns - 1)
+        ahead = np.minimum.accumulate(ahead[:, ::-1], axis=1)[:, ::-1]
+        next_depth = self.depth[ahead + columns * np.arange(rows)[:, None]]
+        in_shadow = (ahead - column - 2) * next_depth < _BASELINE / self.pixel_angle
+        self.shadow_depth: Array = np.where(in_shadow, next_depth, np.inf).ravel()
+        """For a missing pixel, the depth of what may hide it from a stereo camera's right eye."""
+        lens = lens.reshape(self.shape)
+        first = int(np.argmax(lens.any(axis=0)))
+        # The right eye's view also ends before the left's.
+        lens = (lens & ~(in_shadow[:, first, None] & (column < ahead[:, first, None]))).ravel()
         self.usable: Mask = lens & ~self.own & (self.raw != -np.inf)
         """Pixels that look out into the room."""
         framed = np.pad(lens.reshape(self.shape), ((2, 0), (2, 2)))
-        self.rim: Mask = ~(framed[:-2, :-4] & framed[:-2, 4:]).ravel()
+        self.rim: Mask = ~(framed[:-2, :-4] & framed[2:, :-4] & framed[:-2, 4:]).ravel()
         """Pixels at the top and sides of the view, where what they see may go on upwards."""
         mirrored = self.z < -_MIRRORED_DEPTH - margin
         self.missing: Mask = self.usable & (np.isnan(self.raw) | mirrored)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from ...core.geometry import Array
-from .cloud import Cloud
+from .cloud import FRAME_NOISE, Cloud
 from .planar import Indices, Mask, Points, dot, unit
 
 LOWEST = 0.2
@@ -20,8 +20,7 @@ LOWEST = 0.2
 SIDES = np.array([1, 1j, -1, -1j])
 _HEADROOM = 0.04
 _YAWS = np.exp(-1j * np.linspace(0.0, math.pi / 2, 30, endpoint=False))
-_LOOK_PAST = np.arange(1, 4)[:, None]
-"""Up to two missing pixels at an edge are looked past."""
+_LOOK_PAST = np.arange(1, 3)[:, None]
 _WIDEST_GAP = 0.7
 
 
@@ -75,9 +74,14 @@ def _silhouette(cloud: Cloud, pixels: Indices) -> tuple[Indices, Indices, Indice
     inner = pixels[which]
     row, column = inner // columns + down[ways] * _LOOK_PAST, inner % columns + right[ways] * _LOOK_PAST
     beyond = np.clip(row, 0, rows - 1) * columns + np.clip(column, 0, columns - 1)
-    outer = beyond[np.argmin(cloud.missing[beyond], axis=0), np.arange(len(inner))]
-    clear = cloud.usable[outer] & ~member[outer] & ~(cloud.missing[outer] & ~cloud.usable[beyond[-1]])
-    clear &= cloud.missing[outer] | (cloud.depth[outer] > cloud.depth[inner] + 2 * cloud.range_std[inner])
+    # A pixel that was dropped as speckle may have been on either side of the edge.
+    outer = np.where(cloud.missing[beyond[0]] & ~cloud.absent[beyond[0]], beyond[1], beyond[0])
+    clear = cloud.usable[outer] & cloud.usable[beyond[1]] & ~member[outer]
+    clear &= np.where(
+        cloud.missing[outer],
+        (cloud.shadow_depth[outer] > 0.8 * cloud.depth[inner]) & ~member[beyond[1]],
+        cloud.depth[outer] > cloud.depth[inner] + 2 * cloud.range_std[inner],
+    )
     return inner[clear], outer[clear], ways[clear]
 
 
@@ -171,7 +175,7 @@ def measure(cloud: Cloud, pixels: Indices, yaw_hint: float = 0.0) -> Sighting | 
     for number in np.flatnonzero(total > 1.0).tolist():
         typical = assigned[number].sum() / total[number]
         shared = 0.06 if is_face[assigned[number]].any() else 0.5
-        floor = 0.004 + 0.001 * abs(centres[number]) ** 2
+        floor = 0.004 + FRAME_NOISE * abs(centres[number]) ** 2
         std = math.sqrt((1 / total[number] + shared * typical) * max(misfit[number], 1.0) + floor**2)
         sides.append(Side(number, complex(centres[number]), std))
     if not sides:

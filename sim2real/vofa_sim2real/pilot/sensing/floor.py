@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.geometry import Array
-from .cloud import Cloud
+from .cloud import INVERSE_DEPTH_NOISE, Cloud
 
 _MAX_RANGE = 5.0
 _LEAST_POINTS, _MOST_POINTS = 30, 600
 _HYPOTHESES = 60
 _SURE = 0.03
 """A prior that places the floor within this many metres needs no search."""
-_SYSTEMATIC = np.diag(np.square([0.0015, 0.0015, 0.003]))
+_SYSTEMATIC = np.diag(np.square([0.002, 0.002, 0.003]))
 _GATE = 25.0
+_PATCHES = (9, 16)
+"""Rows and columns of the patches whose planes are fitted."""
 
 
 class Correction(NamedTuple):
@@ -60,3 +62,35 @@ def fit_floor(cloud: Cloud, prior: Array) -> Correction | None:
     if correction @ np.linalg.solve(prior + covariance, correction) > _GATE:
         return None
     return Correction(correction, covariance)
+
+
+def fit_walls(cloud: Cloud, prior: Array) -> Correction | None:
+    """Takes the flat patches that are nearly upright to be exactly so. It says nothing of the height."""
+    (rows, columns), (down, across) = cloud.shape, _PATCHES
+    high, wide = max(rows // down, 4), max(columns // across, 4)
+    down, across = rows // high, columns // wide
+    index = np.arange(rows * columns).reshape(rows, columns)[: down * high, : across * wide]
+    patches = index.reshape(down, high, across, wide).swapaxes(1, 2).reshape(-1, high * wide)
+    counted = cloud.measured & (cloud.range > 0.7) & (cloud.range < _MAX_RANGE + 1.0)
+    patches = patches[counted[patches].mean(axis=1) > 0.8]
+    # The inverse depth of a plane is the product of the ray and the plane's normal over its distance.
+    rays = np.stack([cloud.ray.real, cloud.ray.imag, cloud.ray_z], axis=1).astype(float)[patches]
+    rays, inverse = rays * counted[patches, None], counted[patches] / cloud.depth[patches]
+    spread = np.linalg.inv(rays.swapaxes(1, 2) @ rays)
+    planes = np.einsum("pij,pj->pi", spread, np.einsum("pni,pn->pi", rays, inverse))
+    is_plane = np.std(inverse - np.einsum("pni,pi->pn", rays, planes), axis=1) < 1.2 * INVERSE_DEPTH_NOISE
+    length = np.linalg.norm(planes, axis=1)
+    normals, std = planes / length[:, None], np.hypot(INVERSE_DEPTH_NOISE * np.sqrt(spread[:, 2, 2]) / length, 0.01)
+    design = np.column_stack([normals[:, 1], -normals[:, 0], np.zeros(len(std))])
+
+    correction, doubt = np.zeros(3), prior
+    for _ in range(3):
+        allowed = 3 * np.sqrt(std**2 + np.einsum("ni,ni->n", design @ doubt, design))
+        inliers = is_plane & (std < 0.15) & (np.abs(normals[:, 2] + design @ correction) < allowed)
+        if np.count_nonzero(inliers) < 3:
+            return None
+        weighted = design.T * (inliers / std**2)
+        covariance = np.linalg.inv(weighted @ design + np.eye(3))
+        doubt = np.linalg.inv(weighted @ design + np.linalg.inv(prior))
+        correction = -doubt @ weighted @ normals[:, 2]
+    return Correction(-covariance @ weighted @ normals[:, 2], 1.5 * covariance + _SYSTEMATIC)

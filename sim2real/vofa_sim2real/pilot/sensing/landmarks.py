@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.geometry import Array, wrap_angle
-from .cloud import Cloud, Profile
+from .cloud import FRAME_NOISE, Cloud, Profile
 from .kalman import Kalman
 from .planar import Mask, dot, to_parent, unit
 
@@ -91,7 +91,7 @@ def find_features(profile: Profile, pixel_angle: float) -> tuple[list[Face], lis
             centre, first, last = (ray / dot(line, ray) for ray in (middle, rays[start], rays[stop - 1]))
             if angle_std < _MOST_ANGLE_STD and abs(last - first) > _LEAST_LENGTH:
                 offset_std = abs(centre) / abs(line) / math.sqrt(cc + ss)
-                systematic = (0.01 + 0.001 * abs(centre) ** 2, 0.005 + 0.015 / abs(last - first))
+                systematic = (0.01 + FRAME_NOISE * abs(centre) ** 2, 0.005 + 0.015 / abs(last - first))
                 spread = np.hypot((1.5 * offset_std, 1.5 * angle_std), systematic)
                 faces.append(Face(centre, cmath.phase(line), (first, last), spread))
 

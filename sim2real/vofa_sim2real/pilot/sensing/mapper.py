@@ -14,7 +14,7 @@ from .body import Body
 from .boxes import Boxes, outside
 from .cloud import Cloud, despeckle
 from .cuboids import LOWEST, low_pixels
-from .floor import fit_floor
+from .floor import fit_floor, fit_walls
 from .frame import Frame
 from .landmarks import Landmarks
 from .localisation import Localiser
@@ -25,8 +25,6 @@ from .scene import Health, Scene
 
 _FOOTPRINT = 0.2
 """The radius, in metres, of the floor that the robot surely stands on."""
-_RELINEARISE = 0.02
-"""After a larger correction of the tilt, in radians, the floor is fitted again."""
 
 
 class Mapper:
@@ -95,14 +93,10 @@ class Mapper:
     def _level(self, frame: Frame, depth: Array, cloud: Cloud) -> Cloud:
         """The cloud, with its tilt and height corrected and its pixels labelled."""
         localiser = self._localiser
-        for _ in range(2):
-            correction = fit_floor(cloud, localiser.tilt_covariance(cloud.posture))
-            if correction is None:
-                break
+        prior = localiser.tilt_covariance(cloud.posture)
+        if correction := fit_floor(cloud, prior) or fit_walls(cloud, prior):
             localiser.level(cloud.posture, correction)
             cloud = Cloud(frame, depth, self._camera, localiser.posture())
-            if np.abs(correction.value[:2]).max() < _RELINEARISE:
-                break
         variances = np.diag(localiser.tilt_covariance(cloud.posture))
         cloud.label(math.sqrt(variances[:2].max()), self._lens(frame.depth))
         return cloud

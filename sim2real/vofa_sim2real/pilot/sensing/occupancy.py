@@ -20,7 +20,8 @@ CEILING = 1.5
 MAX_CELLS = 800
 """Along each axis. Beyond that, the end farther from the robot is forgotten."""
 _GROWTH = 20
-_OCCUPIED, _MOST_EVIDENCE = 3, 5
+_OCCUPIED, _MOST_EVIDENCE = 3, 6
+"""A frame adds or takes two. One frame is not believed, as stereo now and then misplaces a whole surface."""
 _LONG_FREE, _MOST_FREE = 3, 8
 _BIN_WIDTH = 1.3
 """Of a bearing, in pixels."""
@@ -112,11 +113,10 @@ class Occupancy:
         pixels = np.flatnonzero(cloud.obstacle & ~in_boxes & (cloud.z < CEILING))
         offsets = (to_parent(view, cloud.position[pixels]) - centres[0, 0]) / RESOLUTION
         cells = np.rint(offsets.real).astype(np.intp) * centres.shape[1] + np.rint(offsets.imag).astype(np.intp)
-        count = np.bincount(cells, minlength=centres.size).reshape(centres.shape)
-        hit = count > 0
         lowest, highest = np.full(centres.shape, CEILING, np.float32), np.zeros(centres.shape, np.float32)
         np.minimum.at(lowest.ravel(), cells, cloud.z[pixels])
         np.maximum.at(highest.ravel(), cells, cloud.z[pixels])
+        hit = highest > 0.0
 
         local = to_local((view[0], view[1], view[2] + cloud.heading), centres)
         distance = np.abs(local)
@@ -143,7 +143,7 @@ class Occupancy:
         is_new = evidence[where] == 0
         bottom[where] = np.where(is_new, lowest[where], np.minimum(bottom[where], lowest[where]))
         top[where] = np.where(is_new, highest[where], np.maximum(top[where], highest[where]))
-        evidence[where] = np.minimum(evidence[where] + np.where(count[where] > 2, _OCCUPIED, 2), _MOST_EVIDENCE)
+        evidence[where] = np.minimum(evidence[where] + 2, _MOST_EVIDENCE)
         standing = highest > 2.5 * LOWEST_OBSTACLE
         hits = Hits(complex(centres[0, 0]), standing, standing & (freedom >= _LONG_FREE))
         freedom[where] = np.maximum(freedom[where] - 3, 0)
