@@ -14,17 +14,18 @@ from vofa_sim2real.core.geometry import Array, Pose, wrap_angle
 from vofa_sim2real.core.state import State
 from vofa_sim2real.core.t1 import CONTROL_DT
 from vofa_sim2real.sim.direct import SUBSTEPS
-from vofa_sim2real.sim.jobs import DEPTH_SIZE, STEPS_PER_FRAME
 from vofa_sim2real.sim.world import World
 
 Errand = Literal["tour", "push", "student"]
+DEPTH_SIZE, STEPS_PER_FRAME = (160, 90), 5
 TOUR_LENGTH, PUSH_LENGTH = 15.0, 2.5
 _LONGEST = 70.0
 """Seconds."""
 _STAND_OFF = 0.8
+_STILL = (0.0, 0.0, 0.0)
 
-_Command = tuple[tuple[float, float, float] | None, tuple[float, float]] | None
-"""A velocity, or None to stand, and the head's yaw and pitch; or None for the student."""
+_Command = tuple[tuple[float, float, float], tuple[float, float]] | None
+"""A velocity, and the head's yaw and pitch; or None for the student."""
 
 
 class Truth(NamedTuple):
@@ -53,7 +54,7 @@ def _look_round() -> Iterator[_Command]:
     yaws = np.interp(times, [0.2, 0.7, 1.8, 2.1, 3.2, 3.6], [0.0, -0.9, 0.9, 0.9, -0.9, 0.0])
     pitches = np.interp(times, [0.0, 1.7, 2.1, 3.2, 3.6], [0.0, 0.0, 0.8, 0.8, 0.4])
     for head in zip(yaws, pitches, strict=True):
-        yield None, head
+        yield _STILL, head
 
 
 def _walk(world: World, point: Array, yaw: float | None = None, within: float = 0.3) -> Iterator[_Command]:
@@ -104,7 +105,7 @@ def _script(world: World, errand: Errand) -> Iterator[_Command]:
         yield from _tour(world) if errand == "tour" else _push(world)
     if errand != "tour":
         yield from [((-0.3, 0.0, 0.0), (0.0, 0.45))] * 80
-    yield from [(None, (0.0, 0.45))] * 75
+    yield from [(_STILL, (0.0, 0.45))] * 75
 
 
 def record(
