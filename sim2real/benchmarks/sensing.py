@@ -69,7 +69,9 @@ def _score_map(figures: Figures, scene: Scene, truth: Truth, episode: Episode) -
         local = (points - scene.pose[:2]) @ [1, 1j]
         local = local[np.abs(local) < 2.0] * np.exp(1j * (truth.pose.yaw - scene.pose.yaw)) + complex(*truth.pose[:2])
         each = [(local - complex(x, y)) * np.exp(-1j * yaw) for x, y, yaw, *_ in outlines]
-        beyond = [np.maximum(abs(p.real) - o[3] / 2, abs(p.imag) - o[4] / 2) for p, o in zip(each, outlines, strict=True)]
+        beyond = [
+            np.maximum(abs(p.real) - o[3] / 2, abs(p.imag) - o[4] / 2) for p, o in zip(each, outlines, strict=True)
+        ]
         return np.min([np.full(len(local), np.inf), *beyond], axis=0)
 
     boxes = [(*pose, *box.size) for pose, box in zip(truth.boxes, episode.boxes, strict=True)]
@@ -86,7 +88,9 @@ def _score_map(figures: Figures, scene: Scene, truth: Truth, episode: Episode) -
     strays = (all(judge.point_gap(place(box.pose[:2]), np.array(o[:5])) > 0.2 for o in low) for box in scene.boxes)
     figures["frames: a box that is none"].append(any(strays))
     recent = [place(mover.position) for mover in scene.movers if mover.seen_at == scene.time]
-    figures["frames: a mover that is none"].append(any(all(math.dist(m, p) > 0.6 for p in truth.people) for m in recent))
+    figures["frames: a mover that is none"].append(
+        any(all(math.dist(m, p) > 0.6 for p in truth.people) for m in recent)
+    )
     if truth.people:
         figures["frames: person reported"].append(any(math.dist(m, truth.people[0]) < 0.6 for m in recent))
 
