@@ -14,6 +14,7 @@ from .clutter import draw_clutter
 from .conditions import DepthFault
 from .geometry import Array, distance_from_origin
 from .job import BoxQuery, Job, Move, Target, Tolerance
+from .judge import GOAL_RADIUS
 from .places import ROBOT_RADIUS, draw_each, draw_place
 from .placing import (
     DrawnBox,
@@ -28,7 +29,6 @@ from .placing import (
 )
 from .robot import RobotSpec
 from .scenario import Impossible, Scenario
-from .success import GOAL_RADIUS
 from .t1 import T1
 
 GRAVITY = 9.81

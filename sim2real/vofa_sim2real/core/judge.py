@@ -12,8 +12,19 @@ from enum import IntEnum
 from typing import Literal
 
 from .arrays import Values, namespace
-from .success import has_fallen, is_upright
+from .t1 import CONTROL_HZ
 
+GOAL_RADIUS = 0.3
+"""How near the box's centre must be to the goal, in metres."""
+HOLD_TIME = 2.0
+"""How long it must stay there without a break, in seconds."""
+TIME_PER_GOAL = 30.0
+"""Seconds allowed for each goal."""
+FALL_HEIGHT = 0.35
+FALL_TILT = math.radians(60.0)
+"""A robot has fallen with its trunk below that height, in metres, or beyond this tilt."""
+BOX_TILT = math.radians(25.0)
+"""A box is upright within this tilt."""
 SQUARE_WITHIN = 0.03
 """A box is square if its length and width differ by no more than this, in metres."""
 ON_ITS_SIDE = math.radians(80.0)
@@ -48,6 +59,21 @@ class Cause(IntEnum):
         if self is Cause.FALL:
             return "fall_after_contact" if touched_box else "fall_before_contact"
         return "success" if self is Cause.ARRIVED else "other"
+
+
+def has_toppled(trunk_up_z: Values) -> Values:
+    """The part of the fall test that an IMU alone can judge. NaN counts as a fall."""
+    return (trunk_up_z >= math.cos(FALL_TILT)) ^ True
+
+
+def has_fallen(trunk_height: Values, trunk_up_z: Values) -> Values:
+    """Whether the trunk is too low or too tilted. NaN counts as a fall."""
+    return ((trunk_height >= FALL_HEIGHT) ^ True) | has_toppled(trunk_up_z)
+
+
+def is_upright(box_up_z: Values) -> Values:
+    """Whether the box still stands on its base."""
+    return box_up_z >= math.cos(BOX_TILT)
 
 
 def outline(position: Values, yaw: Values, size: Values) -> Values:
@@ -122,8 +148,13 @@ def is_false_report(distance: Values, angle: Values, up_z: Values, max_distance:
 
 
 def count_hold(previous_count: Values, placed: Values) -> Values:
-    """The control steps for which a box has been placed without a break, for :func:`success.has_arrived`."""
+    """The control steps for which a box has been placed without a break, for :func:`has_arrived`."""
     return (previous_count + 1) * placed
+
+
+def has_arrived(count: Values) -> Values:
+    """Whether a count from :func:`count_hold` completes a goal."""
+    return count >= round(HOLD_TIME * CONTROL_HZ)
 
 
 def lies_on_side(box_up_z: Values) -> Values:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag, TypeAdapter, ValidationInfo, model_validator
 
 from .job import BoxQuery, Tolerance
+from .judge import GOAL_RADIUS
 from .places import ROBOT_RADIUS, Angle, Place, Point, Polar, check_clear_of_robot, span_points
 from .schema import Range, Section, listed, number, quantity, share, vector
-from .success import GOAL_RADIUS
 
 MAX_OBSTACLES = 48
 """Cuboids in one episode: listed obstacles, clutter and walls together."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core import judge, success, t1
+from ..core import judge, t1
 from ..core.geometry import Pose
 from ..core.job import TIME_PER_MOVE, Move
 from ..core.judge import Cause, Result
@@ -147,7 +147,7 @@ class JobReferee:
         if hit:
             return hit
         for index, box in enumerate(world.boxes):
-            if not success.is_upright(box.xmat[8]):
+            if not judge.is_upright(box.xmat[8]):
                 return Cause.BOX_TIPPED.label
             if index == self._in_hand:
                 self._rests[index][:] = box.xpos[:2]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ..core import judge, success, t1
+from ..core import judge, t1
 from ..core.geometry import Array
 from ..core.judge import Cause, Result
 from .world import World
@@ -62,10 +62,10 @@ class Referee:
         angle = judge.yaw_error(world.box_pose(0).yaw, self._goal_yaws[self._goal_index], *episode.box_size[:2])
         placed = judge.is_placed(distance, angle, box_up_z, *episode.goal_tolerances[self._goal_index])
         self._held = judge.count_hold(self._held, placed)
-        if success.has_arrived(self._held) and self._goal_index + 1 < len(self._goals):
+        if judge.has_arrived(self._held) and self._goal_index + 1 < len(self._goals):
             self._goal_index += 1
             self._goal_steps = self._held = 0
-        arrived, late = success.has_arrived(self._held), self._goal_steps >= success.TIME_PER_GOAL * t1.CONTROL_HZ
+        arrived, late = judge.has_arrived(self._held), self._goal_steps >= judge.TIME_PER_GOAL * t1.CONTROL_HZ
         trunk = world.trunk.xpos[2], world.trunk.xmat[8]
         if cause := Cause(int(judge.push_cause(*trunk, box_up_z, "obstacle" in touched, arrived, late))):
             self.outcome = Outcome(cause.result(self.touched_box), time, cause.label, distance)

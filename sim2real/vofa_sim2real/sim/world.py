@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import judge, success
+from ..core import judge
 from ..core.camera import CameraSpec
 from ..core.conditions import DepthFault
 from ..core.episode import Episode
@@ -28,6 +28,7 @@ DEPTH_WIDTH, DEPTH_HEIGHT = 64, 36
 """The default resolution, which is enough for the student."""
 _TILT_NOISE, _GYRO_NOISE, _POSITION_NOISE, _VELOCITY_NOISE = 0.01, 0.1, 0.01, 0.1
 """Standard deviations, as in the student's training."""
+_BOTH_SIGNS = np.array([[-1.0], [1.0]])
 
 _Command = tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike, ArrayLike]
 Touch = tuple[Part, Part]
@@ -70,6 +71,7 @@ class World:
 
         self._motors = MotorModel(robot, np.array)
         self._ceiling = self._motors.ceiling(episode.motor_strength)
+        self._torque_bounds = self.model.actuator_forcerange.T
         self._delay, self._delay_until = episode.command_delay, self._delay_rng.exponential(episode.delay_period)
         self._in_transit: deque[tuple[float, _Command]] = deque()
         self._touches_in = lru_cache(4096)(self._decode_contacts)
@@ -125,7 +127,7 @@ class World:
 
     @property
     def has_fallen(self) -> bool:
-        return bool(success.has_fallen(self.trunk.xpos[2], self.trunk.xmat[8]))
+        return bool(judge.has_fallen(self.trunk.xpos[2], self.trunk.xmat[8]))
 
     @property
     def command_delay(self) -> float:
@@ -165,8 +167,8 @@ class World:
         bias[:, 0], bias[:, 1], bias[:, 2] = np.multiply(kd, dq) + np.asarray(tau), np.negative(kp), np.negative(kd)
 
     def _limit_torque(self) -> None:
-        limit, bounds = self._motors.torque_limit(self._ceiling, self._speeds), self.model.actuator_forcerange
-        bounds[:, 0], bounds[:, 1] = -limit, limit
+        limit = self._motors.torque_limit(self._ceiling, self._speeds)
+        np.multiply(limit, _BOTH_SIGNS, out=self._torque_bounds)
 
     def step(self, count: int = 1) -> None:
         """Advances by ``count`` physics steps."""
