@@ -1,0 +1,124 @@
+"""All that the pilot knows at one control step, as its skills and its guard read it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.geometry import Array, Pose
+from ..core.job import NEAR_RADIUS
+from ..core.manifest import Manifest
+from ..core.state import State
+from ..core.t1 import CONTROL_DT
+from .outline import gaps, place
+from .planning import Figure
+from .sensing import Box, Cell, Frame, Health, Mover, Scene, Sensing
+from .sensing.body import Body
+from .sensing.frame import Reading
+from .upper_body import UpperBody
+
+FIGURE = Figure(radius=0.28, reach=0.48)
+HAND_RADIUS = 0.03
+_VELOCITY_GAIN, _PITCH_GAIN = 0.15, 0.08
+"""The share of each new reading that a filter takes."""
+_LOWEST_GAZE = 1.1
+"""Radians below the horizon."""
+
+
+class Situation:
+    """Positions are in the job's frame, and ``time`` counts seconds from the first step."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.figure, self.upper_body = FIGURE, UpperBody(manifest)
+        self.sensing = Sensing(manifest.robot, manifest.camera)
+        self.time = -CONTROL_DT
+        self.velocity: Array = np.zeros(3)
+        """Ahead, left and yaw rate, smoothed over a step of the gait."""
+        self.frame: Frame | None = None
+        """The newest depth frame that looked sound."""
+        self.obstacles: Array = np.empty((0, 2))
+        """The centres of the map's occupied cells, shape (N, 2)."""
+        self.people: tuple[Mover, ...] = ()
+        """What moves, and what has moved and is still in the map where it was last seen."""
+        self.depth_health, self.depth_at = Health.OK, 0.0
+        """The verdict on the newest frame, and when a sound one last came."""
+        self.tracked_at: float | None = None
+        """When the robot was last told its pose."""
+        self._body = Body(manifest.robot, manifest.camera)
+        self._state: State
+        self._trunk_pitch = 0.0
+        self._hands: Array | None = None
+
+    def advance(
+        self, state: State, velocity: Array, depth: Array | None, depth_age: float, pose: Array | None
+    ) -> Frame | None:
+        """Takes one step's readings, and returns the frame for the mapper if there is one."""
+        frame = self.sensing.step(state, velocity, depth, depth_age, pose)
+        self.time, self._state, self._hands = state.time, state, None
+        self.velocity += _VELOCITY_GAIN * (np.append(velocity, state.gyro[2]) - self.velocity)
+        self._trunk_pitch += _PITCH_GAIN * (state.rpy[1] - self._trunk_pitch)
+        if pose is not None:
+            self.tracked_at = self.time
+        if frame is not None:
+            self.depth_health = self.scene.health if frame.health is Health.OK else frame.health
+            if self.depth_health is Health.OK:
+                self.frame, self.depth_at = frame, self.time
+        return frame
+
+    def accept(self, scene: Scene) -> None:
+        """Takes the mapper's result."""
+        self.sensing.accept(scene)
+        self.obstacles = scene.grid.centres()
+        remembered = [
+            replace(person, velocity=(0.0, 0.0))
+            for person in self.people
+            if all(math.dist(person.position, mover.position) > 2 * person.radius for mover in scene.movers)
+            and (np.linalg.norm(self.obstacles - person.position, axis=1) < person.radius).any()
+        ]
+        self.people = (*scene.movers, *remembered)
+
+    @property
+    def scene(self) -> Scene:
+        return self.sensing.scene
+
+    @property
+    def pose(self) -> Pose:
+        """The trunk's heading frame."""
+        return self.sensing.pose
+
+    def box(self, box_id: int) -> Box | None:
+        """A box where it is now, or ``None`` if it has been lost."""
+        return self.sensing.box(box_id)
+
+    @property
+    def hands(self) -> Array:
+        """The centres of the hands' tips, with their heights above the floor, shape (2, 3)."""
+        if self._hands is None:
+            reading = Reading(self.time, self._state.joint_pos, self._state.rpy[:2], 0.0, self.pose, 0.0, None)
+            hands = self._body.posture(reading, self.scene.calibration).hands
+            self._hands = np.column_stack([place(self.pose, hands[:, :2]), hands[:, 2]])
+        return self._hands
+
+    def hand_gap(self, box: Box) -> float:
+        """From the nearer hand to a box, seen from above."""
+        return float(gaps(self.hands[:, :2], box.pose, *box.size[:2]).min()) - HAND_RADIUS
+
+    def trunk_gap(self, box: Box) -> float:
+        """From the trunk's origin to a box, seen from above."""
+        return float(gaps(np.array([self.pose[:2]]), box.pose, *box.size[:2])[0])
+
+    def is_bare_floor(self, point: tuple[float, float]) -> bool:
+        """Whether the map shows that no box stands with its centre near a point."""
+        around = point + np.mgrid[-3:4, -3:4].reshape(2, -1).T * NEAR_RADIUS / 3
+        return bool(np.isin(self.scene.grid.at(around), (Cell.FREE, Cell.NO_RETURN)).mean() > 0.9)
+
+    def bearing(self, point: Array | tuple[float, ...]) -> float:
+        """The angle from straight ahead to a point."""
+        ahead, left = self.pose.to_local(point)
+        return math.atan2(left, ahead)
+
+    def gaze(self, bearing: float, dip: float) -> tuple[float, float]:
+        """The head's yaw and pitch that look this many radians to the left, and below the horizon."""
+        return bearing, min(dip, _LOWEST_GAZE) - self._trunk_pitch * math.cos(min(abs(bearing), 1.0))
