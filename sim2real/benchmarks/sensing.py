@@ -21,15 +21,16 @@ from vofa_sim2real.core.scenario import CameraSpec, Scenario
 from vofa_sim2real.core.t1 import T1
 from vofa_sim2real.pilot.sensing import Box, Cell, Health, Mapper, Scene, Sensing
 
-BOX = {"size": [[0.5, 1.3], [0.5, 1.3], [0.45, 0.8]], "mass": [2, 8], "friction": [0.3, 0.5]}
-SENSORS = {"depth_delay": [0.06, 0.16], "camera_model": "any", "command_delay": [0.0, 0.02]}
+BOX = {"size": [[0.5, 1.3], [0.5, 1.3], [0.45, 1.0]], "mass": [2, 8], "friction": [0.3, 0.5]}
+SENSORS = {"depth_delay": [0.08, 0.2], "frame_loss": [0.0, 0.1], "camera_model": "any", "command_delay": [0.0, 0.02]}
 PARK = {"storeroom": {"layout": "park"}, "box": BOX}
+LAYOUTS = ("far", "aisle", "wall", "row", "person", "pallet")
 CELLS: dict[str, tuple[Errand, dict[str, Any]]] = {
     "tour": ("tour", PARK),
     "glossy_tour": ("tour", {**PARK, "floor": {"glossy": True}}),
     "push": ("push", PARK),
     "glossy_push": ("push", {**PARK, "floor": {"glossy": True}}),
-    **{name: ("push", {**PARK, "storeroom": {"layout": name}}) for name in ("far", "aisle", "wall", "row", "person")},
+    **{name: ("push", {**PARK, "storeroom": {"layout": name}}) for name in LAYOUTS},
     "open_floor": ("push", {"box": BOX}),
     "student": ("student", {"clutter": {}}),
 }

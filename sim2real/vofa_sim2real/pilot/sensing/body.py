@@ -24,8 +24,6 @@ class Posture(NamedTuple):
     head_rotation: Array
     spheres: Array
     """x, y, z and radius of spheres that cover what the camera can see of the robot, shape (N, 4)."""
-    hands: Array
-    """Shape (2, 3)."""
 
 
 class Body:
@@ -33,7 +31,6 @@ class Body:
         self._robot, self.camera = robot, camera
         self._head = robot.link_names.index(robot.head)
         self._feet = [robot.link_names.index(foot) for foot in robot.feet]
-        self._hands = [robot.link_names.index(hand) for hand in robot.hands]
         head_links = {robot.joints[joint].child for joint in robot.joint_ids("head")}
         self._is_neck_yaw = np.array([joint.child in head_links and joint.axis == "z" for joint in robot.joints])
         spheres = []
@@ -50,7 +47,8 @@ class Body:
     def posture(self, reading: Reading, calibration: Calibration, tilt_error: Array | None = None) -> Posture:
         """``tilt_error`` is this reading's own error in roll, pitch and height."""
         roll, pitch, rise = np.zeros(3) if tilt_error is None else tilt_error
-        trunk = rotation_from_rpy((*reading.tilt + (roll, pitch), 0.0)) @ rotation_from_rpy(calibration.imu_rpy)
+        trunk = rotation_from_rpy(np.append(reading.tilt, 0.0) + np.array([roll, pitch, 0.0]))
+        trunk = trunk @ rotation_from_rpy(calibration.imu_rpy)
         origins, rotations = link_frames(self._robot, reading.joint_pos + self._is_neck_yaw * calibration.neck_yaw)
         origins, rotations = origins @ trunk.T, trunk @ rotations
         soles = origins[self._feet] + rotations[self._feet] @ self._robot.sole
@@ -68,5 +66,4 @@ class Body:
             trunk_rotation=trunk,
             head_rotation=head,
             spheres=np.column_stack([locate(self._sphere_links, self._spheres[:, 1:4]), self._spheres[:, 4]]),
-            hands=locate(self._hands, np.array(self._robot.hand_tips)),
         )

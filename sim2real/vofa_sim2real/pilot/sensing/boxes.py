@@ -13,9 +13,10 @@ import numpy as np
 from ...core.geometry import Array
 from ...core.robot import Vec3
 from .cloud import Cloud
-from .cuboids import SIDES, Sighting, measure
+from .columns import TALLEST_BOX, Columns
+from .cuboids import SIDES, Side, Sighting, lean, measure
 from .localisation import Localiser
-from .planar import Indices, Mask, dot, relative, to_local, to_parent, unit
+from .planar import Indices, Mask, dot, outside, relative, to_parent, unit
 from .scene import Box
 
 MIN_HEIGHT, MAX_SIDE = 0.24, 2.2
@@ -25,14 +26,20 @@ _CONFIRMED = 2
 """Sightings before a box is reported."""
 _GONE = 4
 """Frames in a row that must see through a box before it is dropped."""
-_TOUCHING, _NEAR = 0.07, 0.15
-"""Metres from a hand's tip within which a box is being pushed, and from any limb within which it may be."""
+_STALE = 4
+"""Frames in a row that do not fit a box, after which what stands in its place may be found anew."""
+_TOUCHING, _NEAR = 0.08, 0.2
+"""Metres from the robot's limbs within which a box is being pushed, and within which it may be."""
+_USUAL_SIDE, _SIDE_SPREAD = 0.8, 0.3
+"""The mean and the standard deviation of a side that has not been seen, in metres."""
+_RISE = 0.15
+"""A box that rocks under the hands may stand this many metres taller."""
 _SLIDE_TIME = 0.4
 _GATE = 22.0
 _SIZE_STD, _KNOWN_SIZE_STD = 0.07, 0.004
 """A box takes a given size once its own is known to the first, and is then known to the second."""
 _LEANING, _TOPPLED = 0.17, 0.55
-"""Slopes of a top that is not upright, and of one that will not come back."""
+"""The lean, in radians, of a box that is not upright, and of one that will not come back."""
 _SAME_BOX = 2.5
 """A box of the same height that appears within this many metres of one that has just gone is the same."""
 _MEMORY = 15.0
@@ -51,35 +58,36 @@ class Track:
     misses: int = 0
     absences: int = 0
     conflicts: int = 0
+    size_conflicts: int = 0
     has_given_size: bool = False
     is_level: bool = True
     toppling: int = 0
     loose_until: float = -math.inf
     lost_at: float = math.inf
     push_yaw: float | None = None
+    lurch: complex = 0j
+    """How far it may have gone in this frame, if the robot touches it when it seems not to, or the reverse."""
 
     @property
     def upright(self) -> bool:
         return self.is_level and self.toppling < 2 and abs(self.height - self.first_height) < 0.07 + 2 * self.height_std
 
 
-def outside(box: Array, points: object) -> tuple[Array, Array]:
-    """How far points lie beyond a rectangle (x, y, yaw, length, width), along it and across it."""
-    local = to_local(box, points)
-    return np.abs(local.real) - box[3] / 2, np.abs(local.imag) - box[4] / 2
-
-
 class Boxes:
     def __init__(self, localiser: Localiser, sizes: Iterable[Vec3]) -> None:
         self._localiser, self._state = localiser, localiser.filter
-        self._sizes = sorted({turned for a, b, height in sizes for turned in ((a, b, height), (b, a, height))})
+        self._sizes = np.array([turned for a, b, height in sizes for turned in ((a, b, height), (b, a, height))])
         self._tracks: list[Track] = []
         self._lost: deque[tuple[Track, Array]] = deque(maxlen=MAX_BOXES)
-        self._count = 0
+        self._count, self._time = 0, math.nan
 
     @property
     def confirmed(self) -> list[Track]:
         return [track for track in self._tracks if track.id is not None]
+
+    @property
+    def is_at_hand(self) -> bool:
+        return any(track.loose_until > self._time for track in self.confirmed)
 
     def in_view(self, track: Track) -> Array:
         """x, y, yaw, length, width and height, in the view frame."""
@@ -94,50 +102,77 @@ class Boxes:
 
     def predict(self, cloud: Cloud) -> None:
         """A box that the robot is near may have moved, and one under its hands has moved with it."""
-        now, elapsed, step = self._localiser.reading.time, self._localiser.elapsed, self._localiser.step
-        posture, camera = cloud.posture, complex(*cloud.posture.camera_position[:2])
+        state, now, last = self._state, self._localiser.reading.time, self._time
+        self._time, step = now, complex(*(state["pose"] - state["last pose"])[:2])
+        spheres, camera = cloud.posture.spheres, complex(*cloud.posture.camera_position[:2])
         for track in self._tracks:
-            box, track.push_yaw = self.in_view(track), None
-            if math.hypot(box[0], box[1]) < 1.0 + math.hypot(box[3], box[4]) / 2:
-                limbs = posture.spheres[posture.spheres[:, 2] - posture.spheres[:, 3] < track.height + _TOUCHING]
-                gaps = np.maximum(*outside(box, limbs[:, 0] + 1j * limbs[:, 1] - camera)) - limbs[:, 3]
-                if gaps.min() < _NEAR + abs(step):
-                    track.loose_until = now + _SLIDE_TIME
-                if gaps.min() < _TOUCHING:
-                    ends, flanks = outside(box, -camera)
-                    axis = unit(box[2]) * (1 if ends > flanks else 1j)
-                    axis *= math.copysign(1.0, dot(axis, complex(box[0], box[1]))) * unit(self._state["view"][2])
-                    track.push_yaw = cmath.phase(axis)
-                    shift = axis * max(dot(axis, step), 0.0)
-                    self._state[track] += (shift.real, shift.imag, 0.0, 0.0, 0.0)
-            if now - elapsed < track.loose_until:
-                slide = 0.06 * math.sqrt(elapsed) + 0.5 * abs(step)
-                self._state.loosen(track, (slide, slide, slide / max(box[3:5].mean(), 0.3) * 1.5, 0.0, 0.0))
+            box, was_pushed = self.in_view(track), track.push_yaw is not None
+            track.push_yaw, track.lurch = None, 0j
+            if math.hypot(box[0], box[1]) > 1.0 + abs(step) + math.hypot(box[3], box[4]) / 2:
+                continue
+            ends, flanks = outside(box, -camera)
+            axis = unit(box[2]) * (1 if ends > flanks else 1j)
+            axis *= math.copysign(1.0, dot(axis, complex(box[0], box[1]))) * unit(state["view"][2])
+            limbs = spheres[spheres[:, 2] - spheres[:, 3] < track.height]
+            gap = np.min(np.maximum(*outside(box, limbs[:, 0] + 1j * limbs[:, 1] - camera)) - limbs[:, 3])
+            if gap < _NEAR:
+                track.loose_until = now + _SLIDE_TIME
+            if gap < _TOUCHING:
+                track.push_yaw = cmath.phase(axis)
+                # The box goes as far as the robot does, and shares its doubt about how far that was.
+                if was_pushed and dot(axis, step) > 0.0:
+                    shift = np.zeros((5, 3))
+                    shift[:2, :2] = np.outer([axis.real, axis.imag], [axis.real, axis.imag])
+                    state[track] += shift @ (step.real, step.imag, 0.0)
+                    state.derive([track], [track, "pose", "last pose"], np.hstack([np.eye(5), shift, -shift]))
+            if last < track.loose_until:
+                slide = 0.04 * math.sqrt(now - last) + 0.3 * abs(step)
+                state.loosen(track, (slide, slide, 2 * slide / max(box[3:5].mean(), 0.3), 0.0, 0.0))
+                track.lurch = axis * abs(step)
 
-    def claim(self, cloud: Cloud, low: Mask) -> dict[Track, Indices]:
-        """Gives each low pixel to the nearest box that it may belong to."""
-        pixels = np.flatnonzero(low)
+    def _near(self, cloud: Cloud, pixels: Indices, track: Track, most: float) -> tuple[Mask, Array]:
+        """Which pixels may lie on a box, if its sides are at most ``most`` metres out; and how far outside it."""
+        ends, flanks = outside(self.in_view(track), cloud.position[pixels])
+        distance = np.maximum(ends, flanks)
+        if not (distance < 1.0).any():
+            return np.zeros(len(pixels), bool), distance
+        margin, noise = np.minimum(0.06 + 2.5 * self.side_std(track), most).tolist(), 3 * cloud.range_std[pixels]
+        return (ends < margin[0] + noise) & (flanks < margin[1] + noise), distance
+
+    def claim(self, cloud: Cloud, columns: Columns) -> dict[Track, Indices]:
+        """Gives each pixel to the nearest box that it may belong to."""
+        pixels = np.flatnonzero(columns.standing & (columns.top_around < TALLEST_BOX + _RISE))
         nearest, owner = np.full(len(pixels), np.inf), np.full(len(pixels), -1)
         for number, track in enumerate(self._tracks):
-            ends, flanks = outside(self.in_view(track), cloud.position[pixels])
-            distance = np.maximum(ends, flanks)
-            if len(pixels) and distance.min() < 0.5:
-                margin, noise = np.minimum(0.07 + 2.5 * self.side_std(track), 0.25), 2.5 * cloud.range_std[pixels]
-                mine = (ends < margin[0] + noise) & (flanks < margin[1] + noise) & (distance < nearest)
-                nearest[mine], owner[mine] = distance[mine], number
+            mine, distance = self._near(cloud, pixels, track, 0.3)
+            rise = columns.top_around[pixels] - track.height
+            is_like = columns.low[pixels] & (rise < 0.04 + 2 * track.height_std + 3 * cloud.z_std[pixels])
+            mine &= (distance < nearest) & (is_like | ((distance < 0.05) & (rise < _RISE)))
+            nearest[mine], owner[mine] = distance[mine], number
         return {track: pixels[owner == number] for number, track in enumerate(self._tracks)}
 
-    def observe(self, cloud: Cloud, claims: dict[Track, Indices], labels: Indices) -> None:
-        """Measures each box by its pixels, and looks for new ones among the clusters in ``labels``."""
+    def covers(self, cloud: Cloud, columns: Columns) -> Mask:
+        """The pixels that the reported boxes account for."""
+        mask, pixels = np.zeros(cloud.z.size, bool), np.flatnonzero(cloud.obstacle & (cloud.z < TALLEST_BOX + _RISE))
+        for track in self.confirmed:
+            is_low = columns.top[pixels] < track.height + _RISE
+            mask[pixels[self._near(cloud, pixels, track, 0.16)[0] & is_low]] = True
+        return mask
+
+    def observe(self, cloud: Cloud, claims: dict[Track, Indices], columns: Columns) -> None:
+        """Measures each box by its pixels, and looks for new ones among the rest."""
         for track, pixels in claims.items():
+            if track not in self._tracks:
+                continue
             box = self.in_view(track)
             self._check_level(cloud, track, box)
             sighting = measure(cloud, pixels, box[2]) if track.is_level else None
             if sighting is not None and self._update(track, sighting):
-                track.seen_at, track.misses = self._localiser.reading.time, 0
+                track.seen_at, track.misses = self._time, 0
                 track.sightings += 1
-                if track.id is None and sighting.is_whole and track.sightings >= _CONFIRMED:
+                if track.id is None and sighting.is_box and track.sightings >= _CONFIRMED:
                     self._name(track)
+                    continue
             else:
                 track.misses += 1
             is_fleeting = track.id is None and (track.misses > 1 or track.sightings > 3 * _CONFIRMED)
@@ -145,10 +180,10 @@ class Boxes:
             track.absences = (track.absences + 1) * is_gone
             if is_fleeting or track.absences >= _GONE:
                 self._drop(track)
-        self._drop_doubles()
 
-        sizes = np.bincount(labels)
-        taken = np.bincount(labels[np.concatenate([np.zeros(0, int), *claims.values()])], minlength=len(sizes))
+        labels, sizes = columns.labels, np.bincount(columns.labels)
+        fitting = [pixels for track, pixels in claims.items() if track.conflicts < _STALE]
+        taken = np.bincount(labels[np.concatenate([np.zeros(0, int), *fitting])], minlength=len(sizes))
         for label in np.flatnonzero((sizes >= 16) & (taken == 0))[:6].tolist():
             pixels = np.flatnonzero(labels == label)
             if label and cloud.range[pixels].min() < _DETECTION_RANGE:
@@ -164,83 +199,92 @@ class Boxes:
         row = [*by_view, -normal.real, -normal.imag, dot(1j * normal, offset), *by_size]
         return row, dot(normal, offset) - block[3 + number % 2] / 2
 
-    def _measurement(self, track: Track, sighting: Sighting) -> tuple[Array, Array, Array]:
-        turn = math.remainder(self._state[track][2] - self._state["view"][2] - sighting.yaw, math.tau)
+    def _fit_faces(self, track: Track, sighting: Sighting, is_new: bool = False) -> bool:
+        """Updates by the yaw and the faces, unless they are too far from where they should be."""
+        state, faces = self._state, [side for side in sighting.sides if side.gap == 0.0]
+        turn = math.remainder(state[track][2] - state["view"][2] - sighting.yaw, math.tau)
         rows = [([0.0, 0.0, 1.0, 0.0, 0.0, -1.0, 0.0, 0.0], -turn)]
-        rows += [self._side_row(track, side.number, side.point) for side in sighting.sides]
-        std = [sighting.yaw_std, *(side.std for side in sighting.sides)]
-        # A side that was not seen still lies beyond all that was.
-        local = complex(sighting.reach[0] - sighting.reach[2], sighting.reach[1] - sighting.reach[3]) / 2
-        for number in set(range(4)) - {side.number for side in sighting.sides}:
-            extreme = local + SIDES[number] * (sighting.reach[number] + sighting.reach[number - 2]) / 2
-            row, beyond = self._side_row(track, number, extreme * unit(sighting.yaw))
-            if beyond > 0.02 + 0.01 * abs(extreme) ** 2:
-                rows.append((row, beyond))
-                std.append(max(beyond / 2, 0.03))
-        return np.array([row for row, _ in rows]), -np.array([beyond for _, beyond in rows]), np.array(std)
+        rows += [self._side_row(track, side.number, side.point) for side in faces]
+        jacobian, innovation = np.array([row for row, _ in rows]), -np.array([beyond for _, beyond in rows])
+        std = np.array([sighting.yaw_std, *(side.std for side in faces)])
+        if faces and track.lurch:
+            lurch = np.array([track.lurch.real, track.lurch.imag, 0.0, 0.0, 0.0])
+            state.loosen(track, 0.5 * np.outer(lurch, lurch))
+        if not is_new and state.surprise(["view", track], jacobian, innovation, np.diag(std**2)) > _GATE:
+            return False
+        state.refine(["view", track], jacobian, innovation, std)
+        return True
+
+    def _fit_bounds(self, track: Track, sighting: Sighting) -> bool:
+        """Updates by the sides that lie within a gap, unless one of them should be far outside it."""
+        keys = ["view", track]
+
+        def bounds(side: Side) -> tuple[Array, float, float]:
+            row, beyond = self._side_row(track, side.number, side.point)
+            return np.array(row), -side.gap - beyond, -beyond
+
+        sides = sorted((side for side in sighting.sides if side.gap > 0.0), key=lambda side: side.gap)
+        for side in sides:
+            row, low, high = bounds(side)
+            if max(low, -high) > 3.5 * math.sqrt(self._state.covariance(keys, row) + side.std**2):
+                return False
+        for axis, (side, opposite) in enumerate(zip(sighting.sides, sighting.sides[2:], strict=False)):
+            room = self._state[track][3 + axis] - dot(SIDES[axis] * unit(sighting.yaw), side.point - opposite.point)
+            std = math.hypot(side.std, opposite.std)
+            self._state.confine([track], np.eye(5)[3 + axis], -room, side.gap + opposite.gap - room, std)
+        # A bound on one side that comes anew with every frame would wear down the size of a box that moves.
+        with self._state.holding(track, slice(3, 5 if track.loose_until > self._time else 3)):
+            for side in sides:
+                self._state.confine(keys, *bounds(side), side.std)
+        self._state[track] = np.maximum(self._state[track], (-np.inf, -np.inf, -np.inf, 0.1, 0.1))
+        return True
 
     def _update(self, track: Track, sighting: Sighting) -> bool:
-        keys, (jacobian, innovation, std) = ["view", track], self._measurement(track, sighting)
-
-        def conflicts() -> bool:
-            return self._state.surprise(keys, jacobian, innovation, np.diag(std**2)) > _GATE
-
-        rise = sighting.height - track.height
-        is_other_height = abs(rise) > 0.04 + 3 * math.hypot(track.height_std, sighting.height_std)
-        if is_other_height or conflicts():
+        """One frame that does not fit is the camera's fault. Several mean that the box has moved, or is misjudged."""
+        rise, is_loose = sighting.height - track.height, track.loose_until > self._time
+        is_other_height = abs(rise) > 0.04 + 3 * math.hypot(track.height_std, sighting.height_std) + is_loose * _RISE
+        if is_other_height or not self._fit_faces(track, sighting):
             track.conflicts += 1
-            if track.conflicts < 2:
-                return False
-            # Something has moved it; or else it is not the shape that it seemed.
-            if not is_other_height:
+            if track.conflicts == 2 and not is_other_height:
                 self._state.loosen(track, (0.15, 0.15, 0.2, 0.0, 0.0))
-            if is_other_height or conflicts():
-                if not (sighting.is_whole and track.conflicts >= 4):
-                    return False
-                self._state.remove(track)
-                self._start(track, sighting)
-                return True
+            return False
         track.conflicts = 0
-        self._state.refine(keys, jacobian, innovation, std)
-        self._state[track] = np.maximum(self._state[track], (-np.inf, -np.inf, -np.inf, 0.1, 0.1))
-        gain = max(track.height_std**2 / (track.height_std**2 + sighting.height_std**2), 0.0)
-        track.height += gain * rise
-        track.height_std = min(track.height_std, max(track.height_std * math.sqrt(1 - gain), sighting.height_std / 2))
-        if track.upright and track.loose_until == -math.inf:
-            track.first_height = track.height
+        if not self._fit_bounds(track, sighting):
+            track.size_conflicts += 1
+            if track.size_conflicts % 2 == 0:
+                resize = 0.1 * (track.size_conflicts >= _STALE and not is_loose)
+                self._state.loosen(track, (0.07, 0.07, 0.0, resize, resize))
+                track.has_given_size &= not resize
+            return False
+        track.size_conflicts = 0
+        if not is_loose and sighting.height_std < math.inf:
+            gain = track.height_std**2 / (track.height_std**2 + sighting.height_std**2)
+            track.height += gain * rise
+            track.height_std = min(
+                track.height_std, max(track.height_std * math.sqrt(1 - gain), sighting.height_std / 2)
+            )
+            if track.upright:
+                track.first_height = track.height
         self._take_given_size(track)
         return True
 
     def _take_given_size(self, track: Track) -> None:
-        if track.has_given_size or not self._sizes:
+        """A box whose height and one side are those of a given size, and of no other, has that size."""
+        if track.has_given_size or len(self._sizes) == 0:
             return
         size = np.array([*self._state[track][3:], track.height])
         std = np.sqrt([*np.diag(self._state.covariance([track]))[3:], track.height_std**2])
-        misfits = np.abs(np.array(self._sizes) - size) / (2.5 * std + 0.02)
-        fitting = [given for given, misfit in zip(self._sizes, misfits, strict=True) if misfit.max() < 1.0]
-        if std.max() < _SIZE_STD and len(fitting) == 1:
-            noise = np.eye(2) * _KNOWN_SIZE_STD**2
-            self._state.update([track], np.eye(5)[3:], fitting[0][:2] - size[:2], noise)
+        fitting = self._sizes[(np.abs(self._sizes - size) < 3 * std + 0.02).all(axis=1), :2]
+        if len(fitting) and std[:2].min() < _SIZE_STD and np.ptp(fitting, axis=0).max() < _SIZE_STD:
+            noise = np.diag(fitting.var(axis=0) + _KNOWN_SIZE_STD**2)
+            self._state.update([track], np.eye(5)[3:], fitting.mean(axis=0) - size[:2], noise)
             track.has_given_size = True
 
     def _check_level(self, cloud: Cloud, track: Track, box: Array) -> None:
-        """Looks at whatever lies where the middle of its top should be."""
-        if track.id is None or math.hypot(box[0], box[1]) > 3.0:
-            return
-        pixels = np.flatnonzero(cloud.obstacle & (cloud.z > track.height / 2) & (cloud.z < 2.0 * track.height))
-        pixels = pixels[:: 1 + len(pixels) // 600]
-        depth = -np.maximum(*outside(box, cloud.position[pixels]))
-        pixels = pixels[depth > 0.03 + 3 * cloud.range_std[pixels] + self.side_std(track).max()]
-        if len(pixels) < 15:
-            return
-        offsets = cloud.position[pixels] - cloud.position[pixels].mean()
-        design, z = np.column_stack([offsets.real, offsets.imag]), cloud.z[pixels] - cloud.z[pixels].mean()
-        slope = np.linalg.solve(design.T @ design + len(z) * 0.03**2 * np.eye(2), design.T @ z)
-        is_plane = np.std(z - design @ slope) < 0.015 + 2 * cloud.z_std[pixels].mean()
-        if is_plane:
-            track.is_level = math.hypot(*slope) < _LEANING
+        if track.id is not None and math.hypot(box[0], box[1]) < 2.5 and (angle := lean(cloud, box)) is not None:
+            track.is_level = abs(angle) < _LEANING
             if track.toppling < 2:
-                track.toppling = (track.toppling + 1) * (math.hypot(*slope) > _TOPPLED)
+                track.toppling = (track.toppling + 1) * (abs(angle) > _TOPPLED)
 
     def _is_seen_through(self, cloud: Cloud, box: Array, side_std: Array) -> bool:
         """Whether most of the rays that should end on a box go on, or come back with nothing."""
@@ -250,42 +294,38 @@ class Boxes:
         pixels = np.flatnonzero(cloud.usable)[::3]
         entry = cloud.enters(core, pixels)
         pixels, entry = pixels[entry < _DETECTION_RANGE], entry[entry < _DETECTION_RANGE]
-        unhidden = cloud.depth[pixels] > entry - 0.3
-        through = (cloud.depth[pixels] > entry + 0.08 + 0.015 * entry**2) & ~(cloud.missing[pixels] & (entry < 0.8))
+        unhidden = (cloud.clear_from[pixels] < entry) & (cloud.clear_to[pixels] > entry - 0.3)
+        through = unhidden & (cloud.clear_to[pixels] > entry + 0.08) & ~(cloud.missing[pixels] & (entry < 0.8))
         return bool(through.sum() >= 6 and through.sum() > 0.6 * unhidden.sum())
-
-    def _start(self, track: Track, sighting: Sighting) -> None:
-        """Adds a track's block. A side that was not seen is guessed to lie somewhat beyond what was."""
-        offsets, std = sighting.reach + 0.15, np.full(4, 0.25)
-        for side in sighting.sides:
-            offsets[side.number], std[side.number] = dot(SIDES[side.number] * unit(sighting.yaw), side.point), side.std
-        centre = complex(offsets[0] - offsets[2], offsets[1] - offsets[3]) / 2 * unit(sighting.yaw)
-        view = self._state["view"]
-        position, size = to_parent(view, centre), np.maximum(offsets[:2] + offsets[2:], 0.1)
-        self._state.add(track, [position.real, position.imag, view[2] + sighting.yaw, *size])
-        points = {side.number: side.point for side in sighting.sides}
-        rows = [self._side_row(track, number, points.get(number, centre))[0] for number in range(4)]
-        jacobian = np.array([*rows, [0.0, 0.0, 1.0, 0.0, 0.0, -1.0, 0.0, 0.0]])
-        inverse = np.linalg.inv(jacobian[:, 3:])
-        self._state.derive([track], ["view"], -inverse @ jacobian[:, :3])
-        self._state.loosen(track, inverse * np.append(std, sighting.yaw_std) ** 2 @ inverse.T)
-        track.height, track.height_std = sighting.height, sighting.height_std
-        track.has_given_size, track.conflicts = False, 0
 
     def _detect(self, cloud: Cloud, pixels: Indices) -> None:
         if cloud.z[pixels].max() < MIN_HEIGHT or (sighting := measure(cloud, pixels)) is None:
             return
-        extent = sighting.reach[:2] + sighting.reach[2:]
-        if sighting.is_whole and sighting.height > MIN_HEIGHT and 0.15 < extent.max() < MAX_SIDE:
-            track = Track(sighting.height, sighting.height_std, self._localiser.reading.time)
-            self._start(track, sighting)
-            self._tracks.append(track)
-            if len(self._tracks) > MAX_BOXES:
-                self._drop(max(self._tracks, key=lambda other: math.hypot(*self.in_view(other)[:2])))
+        reach = np.array([dot(SIDES[side.number] * unit(sighting.yaw), side.point) for side in sighting.sides])
+        if not (sighting.is_box and sighting.height > MIN_HEIGHT and 0.15 < max(reach[:2] + reach[2:]) < MAX_SIDE):
+            return
+        view, track = self._state["view"], Track(sighting.height, sighting.height_std, self._time)
+        centre = to_parent(view, complex(*(reach[:2] - reach[2:])) / 2 * unit(sighting.yaw))
+        size = np.maximum(reach[:2] + reach[2:], _USUAL_SIDE)
+        block = [centre.real, centre.imag, view[2] + sighting.yaw, *size]
+        self._state.add(track, block, (1.0, 1.0, 0.5, _SIDE_SPREAD, _SIDE_SPREAD))
+        self._state.loosen(track, np.pad(self._state.covariance(["view"]), (0, 2)))
+        self._tracks.append(track)
+        self._fit_faces(track, sighting, is_new=True)
+        self._fit_bounds(track, sighting)
+        if len(self._tracks) > MAX_BOXES:
+            self._drop(max(self._tracks, key=lambda other: math.hypot(*self.in_view(other)[:2])))
 
     def _name(self, track: Track) -> None:
         """A box that turns up near where one has just gone is that one: shoved if as high, and tipped if not."""
         block, heirs = self._state[track], []
+        for other in self.confirmed:
+            where = self._state[other]
+            if min(max(outside(a, complex(b[0], b[1]))) for a, b in ((block, where), (where, block))) < 0.0:
+                if other.misses < _STALE:
+                    self._drop(track)
+                    return
+                self._drop(other)
         for entry in self._lost:
             old, where = entry
             distance = math.dist(block[:2], where[:2])
@@ -311,16 +351,6 @@ class Boxes:
             self._lost.append((track, self._state[track]))
         self._tracks.remove(track)
         self._state.remove(track)
-
-    def _drop_doubles(self) -> None:
-        """Of two tracks of one box, the older stays."""
-        blocks = {track: self._state[track] for track in self._tracks}
-        for later, track in reversed(list(enumerate(self._tracks))):
-            for older in self._tracks[:later]:
-                pairs = ((blocks[older], blocks[track]), (blocks[track], blocks[older]))
-                if any(max(outside(a, complex(b[0], b[1]))) < 0.0 for a, b in pairs):
-                    self._drop(track)
-                    break
 
     def report(self, track: Track) -> Box:
         block, localiser = self._state[track], self._localiser

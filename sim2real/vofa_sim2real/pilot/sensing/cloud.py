@@ -17,7 +17,6 @@ from ...core.geometry import Array
 from .body import Posture
 from .frame import Frame, pixel_angle, pixel_rays
 from .planar import Indices, Mask, Points
-from .scene import Health
 
 MAX_RANGE = 8.0
 """Nothing is placed farther away than this, in metres."""
@@ -31,14 +30,16 @@ _MIRRORED_DEPTH = 0.15
 _SELF_MARGIN = 0.06
 _SELF_RANGE = 0.65
 _FLAT_SLOPE = 0.35
-_BASELINE = 0.12
+_BASELINE = 0.14
 """The widest stereo baseline that is allowed for, in metres."""
-_KERNEL = np.ones((3, 3), np.uint8)
+_TOO_NEAR = 0.2
+"""The depth that is assumed, in metres, for what is too near to measure."""
 
 
-def grow(mask: Mask, shape: tuple[int, ...]) -> Mask:
-    """A flat mask, with the neighbours of its pixels added."""
-    return cv2.dilate(mask.reshape(shape).view(np.uint8), _KERNEL).ravel().view(np.bool_)
+def grow(mask: Mask, shape: tuple[int, ...], pixels: int = 1) -> Mask:
+    """A flat mask, widened on every side."""
+    kernel = np.ones((2 * pixels + 1,) * 2, np.uint8)
+    return cv2.dilate(mask.reshape(shape).view(np.uint8), kernel).ravel().view(np.bool_)
 
 
 def despeckle(depth: Array) -> Array:
@@ -72,8 +73,7 @@ class Cloud:
         self.raw = depth.ravel()
         self.measured: Mask = np.isfinite(self.raw)
         self.depth = np.where(self.measured, self.raw, np.float32(4 * MAX_RANGE))
-        self.absent: Mask = np.isnan(frame.depth).ravel()
-        """Pixels that the camera itself left out, unlike those dropped as speckle."""
+        self._image = frame.depth
         rays = posture.camera_rotation.astype(np.float32) @ pixel_rays(camera, frame.source_shape)
         self.ray: Points = rays[0] + 1j * rays[1]
         self.ray_z: Array = rays[2]
@@ -103,34 +103,34 @@ class Cloud:
         own[near] = (limits.astype(np.float32)[:, None] + 2 * centres @ points.T).max(axis=0) > np.sum(points**2, 1)
         return grow(own, self.shape)
 
-    def assess(self) -> Health:
-        """Holds the image against the floor, which no downward ray can pass."""
-        down = self.measured & (self.ray_z < -0.25)
-        is_too_deep = down.sum() > 0.02 * down.size and np.mean(self.z[down] < -self.height / 2) > 0.7
-        return Health.WRONG_UNIT if is_too_deep else Health.OK
-
-    def label(self, tilt_std: float, lens: Mask) -> None:
-        """Sorts the pixels. ``lens`` marks those that the camera covers."""
+    def label(self, tilt_std: float, border: tuple[int, int]) -> None:
+        """Sorts the pixels. ``border`` counts the rows and columns at each edge that the camera does not cover."""
         margin = _FLOOR_MARGIN + 2.5 * self.z_std + 2.0 * tilt_std * self.range
-        rows, columns = self.shape
-        column = np.arange(columns)
-        ahead = np.where(self.measured.reshape(self.shape), column, columns - 1)
-        ahead = np.minimum.accumulate(ahead[:, ::-1], axis=1)[:, ::-1]
-        next_depth = self.depth[ahead + columns * np.arange(rows)[:, None]]
-        in_shadow = (ahead - column - 2) * next_depth < _BASELINE / self.pixel_angle
-        self.shadow_depth: Array = np.where(in_shadow, next_depth, np.inf).ravel()
-        """For a missing pixel, the depth of what may hide it from a stereo camera's right eye."""
-        lens = lens.reshape(self.shape)
-        first = int(np.argmax(lens.any(axis=0)))
-        # The right eye's view also ends before the left's.
-        lens = (lens & ~(in_shadow[:, first, None] & (column < ahead[:, first, None]))).ravel()
-        self.usable: Mask = lens & ~self.own & (self.raw != -np.inf)
+        (rows, columns), (top, side) = self.shape, border
+        lens = np.zeros(self.shape, bool)
+        lens[top : rows - top, side : columns - side] = True
+        self.usable: Mask = lens.ravel() & ~self.own & (self.raw != -np.inf)
         """Pixels that look out into the room."""
-        framed = np.pad(lens.reshape(self.shape), ((2, 0), (2, 2)))
-        self.rim: Mask = ~(framed[:-2, :-4] & framed[2:, :-4] & framed[:-2, 4:]).ravel()
-        """Pixels at the top and sides of the view, where what they see may go on upwards."""
         mirrored = self.z < -_MIRRORED_DEPTH - margin
-        self.missing: Mask = self.usable & (np.isnan(self.raw) | mirrored)
+        absent = self.usable & np.isnan(self._image).ravel()
+        self.missing: Mask = absent | (self.usable & mirrored)
+
+        # A stereo camera misses what its right eye cannot see: off that eye's left edge, and behind nearer things.
+        column, disparity = np.arange(columns, dtype=np.float32), np.float32(_BASELINE / self.pixel_angle)
+        in_right_eye = column - disparity / np.maximum(self._image, _TOO_NEAR)
+        overlap = column - np.fmin.accumulate(in_right_eye[:, ::-1], axis=1)[:, ::-1]
+        nearest = np.tile(disparity / np.maximum(column - side, 0.5), rows)
+        self.clear_from: Array = np.where(absent, nearest, np.float32(0.0))
+        self.clear_to: Array = np.select(
+            [absent, ~self.usable | np.isnan(self.raw)],
+            [disparity / np.fmax(overlap, 0.1).ravel(), np.float32(0.0)],
+            self.depth * (1.0 - np.minimum(3 * INVERSE_DEPTH_NOISE * self.depth, 0.5)),
+        )
+        """Anything between these depths would have shown in the pixel, if it returns light at all."""
+        inner = np.zeros(self.shape, bool)
+        inner[top + 2 :, : columns - side - 2] = True
+        self.rim: Mask = ~inner.ravel() | (self.depth < np.roll(nearest, 2)) | (self.depth < nearest)
+        """Pixels at the top and sides of the view, where what they see may go on upwards."""
         near = self.usable & self.measured & ~mirrored & (self.range < MAX_RANGE)
         self.obstacle: Mask = near & (self.z > margin)
         self.floor: Mask = near & ~self.obstacle
@@ -143,6 +143,8 @@ class Cloud:
 
     def profile(self, pixels: Indices) -> Profile:
         """In each bin, the mean of the pixels that lie about its median range."""
+        if len(pixels) == 0:
+            return Profile(pixels, np.zeros(0, complex), np.zeros(0))
         pixels = pixels[np.argsort(self.bin[pixels] + self.range[pixels] / (2 * MAX_RANGE))]
         counts = np.bincount(self.bin[pixels])
         bins = np.flatnonzero(counts)

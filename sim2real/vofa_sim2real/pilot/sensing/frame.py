@@ -1,4 +1,4 @@
-"""Depth frames: their size, their health, and the robot's state when each was taken."""
+"""Depth frames: their size, and the robot's state when each was taken."""
 
 from __future__ import annotations
 
@@ -7,21 +7,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from ...core.camera import MAX_DEPTH, CameraSpec
+from ...core.camera import CameraSpec
 from ...core.geometry import Array, Pose
-from .scene import Health
 
 MAX_ROWS, MAX_COLUMNS = 72, 128
 """Larger images are thinned to this."""
 MIN_ROWS, MIN_COLUMNS = 18, 32
-_TOUCHING = 0.15
-"""Depth under this many metres is something on the lens."""
-_COVERED_SHARE = 0.6
-_LEAST_SOLID_SHARE = 0.02
-_MILLIMETRE_MEDIAN = 200.0
+MAX_DEPTH_AGE = 1.0
+"""An older frame is ``LATE``. In seconds."""
 
 
 class Reading(NamedTuple):
@@ -46,8 +41,7 @@ class Frame:
     depth: Array
     source_shape: tuple[int, int]
     reading: Reading
-    health: Health
-    """As far as the image alone shows. A :class:`Scene` also holds it against the floor and the boxes."""
+    age: float
 
 
 def _kept(count: int, most: int) -> Array:
@@ -79,18 +73,3 @@ def pixel_rays(camera: CameraSpec, source_shape: tuple[int, int]) -> Array:
 def pixel_angle(camera: CameraSpec, shape: tuple[int, ...]) -> float:
     """The width of a pixel at the centre of an image, in radians."""
     return 2 * math.tan(camera.horizontal_fov / 2) / shape[1]
-
-
-def assess(depth: Array) -> Health:
-    """Judges a thinned image. Large holes are no fault, as a glossy floor makes them; scattered returns are."""
-    measured = depth[np.isfinite(depth)]
-    if measured.size >= _LEAST_SOLID_SHARE * depth.size and (typical := np.median(measured)) > MAX_DEPTH:
-        return Health.MILLIMETRES if typical > _MILLIMETRE_MEDIAN else Health.WRONG_UNIT
-    if np.mean(depth < _TOUCHING) > _COVERED_SHARE:
-        return Health.COVERED
-    returned = (depth >= _TOUCHING).astype(np.uint8)
-    neighbours = cv2.boxFilter(returned, -1, (3, 3), normalize=False)
-    solid = np.count_nonzero(returned * neighbours >= 5)
-    if solid < _LEAST_SOLID_SHARE * depth.size or solid < np.count_nonzero(returned) / 2:
-        return Health.EMPTY
-    return Health.OK

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +14,9 @@ from ...core.geometry import Array
 from .planar import Indices
 
 Keys = Sequence[Hashable]
+_NORMAL = NormalDist()
+_FAR = 9.0
+"""Standard deviations that stand for infinity."""
 
 
 class Kalman:
@@ -66,6 +72,14 @@ class Kalman:
         self._covariance[target] = rows
         self._covariance[:, target] = rows.T
 
+    @contextmanager
+    def holding(self, key: Hashable, part: slice) -> Iterator[None]:
+        """Updates allow for the doubt about a part of a block, and leave that part as it is: a Schmidt filter."""
+        index = self._blocks[key][part]
+        mean, covariance = self.mean[index], self._covariance[index[:, None], index]
+        yield
+        self.mean[index], self._covariance[index[:, None], index] = mean, covariance
+
     def surprise(self, keys: Keys, jacobian: Array, innovation: Array, noise: Array) -> float:
         """The squared Mahalanobis distance of a measurement whose covariance is ``noise``."""
         return float(innovation @ np.linalg.solve(self.covariance(keys, jacobian) + noise, innovation))
@@ -86,3 +100,23 @@ class Kalman:
         useful = np.diag(self.covariance(keys, jacobian)) > np.square(std / 2)
         if useful.any():
             self.update(keys, jacobian[useful], innovation[useful], np.diag(np.square(std[useful])))
+
+    def confine(self, keys: Keys, row: Array, low: float, high: float, std: float) -> None:
+        """Takes in that a measurement's innovation lies between two bounds, which are known to ``std``.
+
+        The estimate becomes the Gaussian with the truncated one's mean and variance. An estimate that is within the
+        bounds already stays as it is, so that seeing the same bounds again and again makes it no surer.
+        """
+        index = self.index(keys)
+        cross = row @ self._covariance[index]
+        variance = float(cross[index] @ row)
+        if min(-low, high) + std > 1.7 * math.sqrt(variance):
+            return
+        spread = math.sqrt(variance + std**2)
+        a, b = max((low - std / 2) / spread, -_FAR), min((high + std / 2) / spread, _FAR)
+        chance = _NORMAL.cdf(b) - _NORMAL.cdf(a)
+        if chance > 1e-9:
+            shift = (_NORMAL.pdf(a) - _NORMAL.pdf(b)) / chance
+            shrink = shift**2 + (b * _NORMAL.pdf(b) - a * _NORMAL.pdf(a)) / chance
+            self.mean += cross * (shift / spread)
+            self._covariance -= np.outer(cross, cross * (shrink / spread**2))

@@ -6,6 +6,7 @@ import cmath
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +80,7 @@ def find_features(profile: Profile, pixel_angle: float) -> tuple[list[Face], lis
     breaks = [0, *(np.flatnonzero(jumps | (gaps > 3)) + 1).tolist(), len(distance)]
 
     faces = []
-    for run in zip(breaks, breaks[1:], strict=False):
+    for run in pairwise(breaks):
         for start, stop in _straight_runs(sums, *run):
             trim = int(stop - start >= _LEAST_BINS + 2)
             cc, cs, ss, cw, sw, _ = (sums[stop - trim] - sums[start + trim]).tolist()

@@ -15,16 +15,13 @@ from ...core.geometry import Array, Pose, wrap_angle
 from ...core.robot import RobotSpec
 from ...core.state import State, dead_reckon
 from .body import Body
-from .boxes import outside
 from .cloud import Cloud
-from .frame import Frame, Reading, assess, thin
+from .frame import MAX_DEPTH_AGE, Frame, Reading, thin
 from .localisation import TRACKER_NOISE, drift
 from .occupancy import RESOLUTION
-from .planar import carrying, compose, dot, relative, unit
+from .planar import carrying, compose, dot, outside, relative, unit
 from .scene import ORIGIN, Box, Grid, Health, Scene
 
-MAX_DEPTH_AGE = 1.0
-"""An older frame is ``LATE``. In seconds."""
 _JOINT_GAIN, _TILT_GAIN, _GAIT_GAIN = 0.3, 0.3, 0.15
 """The share of each new reading that a filter takes."""
 _STEPPING = 0.25
@@ -79,8 +76,7 @@ class Sensing:
         self._reckon()
         if depth is None or thinned is None:
             return None
-        health = Health.LATE if depth_age > MAX_DEPTH_AGE else assess(thinned)
-        return Frame(thinned, (depth.shape[0], depth.shape[1]), self._reading_at(depth_age), health)
+        return Frame(thinned, (depth.shape[0], depth.shape[1]), self._reading_at(depth_age), depth_age)
 
     def _filter(self, state: State, velocity: Array, tracked: Pose | None) -> Reading:
         turn_rate = float(state.gyro[2] + state.joint_vel[self._neck].sum())

@@ -50,18 +50,16 @@ def drift(walked: float, elapsed: float) -> Array:
 
 
 class Localiser:
-    """Keeps the blocks "pose", "job" (the job's frame) and "view" (this frame's view frame), all in the map frame."""
+    """Keeps the blocks "pose", "last pose", "job" (the job's frame) and "view" (the view frame), in the map frame."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
         self.filter = Kalman()
-        for key in ("pose", "job", "view", "tilt"):
+        for key in ("pose", "last pose", "job", "view", "tilt"):
             self.filter.add(key, np.zeros(3))
         for key, std in _PRIORS.items():
             self.filter.add(key, np.zeros(len(std)), std)
         self.reading = Reading(math.nan, np.zeros(0), np.zeros(2), 0.0, ORIGIN, 0.0, None)
-        self.elapsed, self.step = 0.0, 0j
-        """Seconds since the frame before, and how far odometry says that the robot went in them, in the map frame."""
         self._has_map = self._was_tracked = False
 
     @property
@@ -75,17 +73,17 @@ class Localiser:
     def advance(self, reading: Reading) -> None:
         """Moves on to the time of a new frame."""
         state, last, self.reading = self.filter, self.reading, reading
-        self.elapsed = 0.0 if math.isnan(last.time) else reading.time - last.time
+        elapsed = 0.0 if math.isnan(last.time) else reading.time - last.time
         walked, step = reading.walked - last.walked, np.array(relative(last.odometry, reading.odometry))
         by_errors = np.zeros((3, 5))
-        by_errors[2, 0] = -self.elapsed
+        by_errors[2, 0] = -elapsed
         by_errors[:2, 1:] = np.hstack([np.diag(step[:2]), walked * np.eye(2)])
         errors = ("yaw drift", "odometry scale", "velocity bias")
-        before = state["pose"]
+        state["last pose"] = before = state["pose"]
+        state.derive(["last pose"], ["pose"], np.eye(3))
         state["pose"] = after = compose(before, step + by_errors @ state.mean[state.index(errors)])
-        self.step = complex(after.x - before[0], after.y - before[1])
         state.derive(["pose"], ["pose", *errors], np.hstack([carrying(before, after), turning(before[2]) @ by_errors]))
-        state.loosen("pose", drift(walked, self.elapsed))
+        state.loosen("pose", drift(walked, elapsed))
         kept = math.exp(-walked / _BIAS_TIME)
         self._decay("velocity bias", kept, np.multiply(_PRIORS["velocity bias"], math.sqrt(1 - kept**2)))
         self._decay("tilt", 0.0, np.array(_TILT_NOISE))

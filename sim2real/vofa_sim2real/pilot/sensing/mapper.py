@@ -11,16 +11,17 @@ from ...core.camera import CameraSpec
 from ...core.geometry import Array
 from ...core.robot import RobotSpec, Vec3
 from .body import Body
-from .boxes import Boxes, outside
+from .boxes import Boxes
 from .cloud import Cloud, despeckle
-from .cuboids import LOWEST, low_pixels
+from .columns import Columns
 from .floor import fit_floor, fit_walls
 from .frame import Frame
+from .health import HealthCheck
 from .landmarks import Landmarks
 from .localisation import Localiser
 from .movers import Movers
 from .occupancy import Occupancy
-from .planar import Mask, to_local
+from .planar import to_local
 from .scene import Health, Scene
 
 _FOOTPRINT = 0.2
@@ -36,20 +37,21 @@ class Mapper:
         self._state = self._localiser.filter
         self._landmarks, self._boxes = Landmarks(self._state), Boxes(self._localiser, box_sizes)
         self._occupancy, self._movers = Occupancy(), Movers()
+        self._check, self._health = HealthCheck(), Health.OK
         self._ever_returned = np.zeros((0, 0), bool)
 
     def __call__(self, frame: Frame) -> Scene:
         return self.process(frame)
 
     def process(self, frame: Frame) -> Scene:
-        localiser, health = self._localiser, frame.health
+        """A frame that is older than the last one is left out."""
+        localiser = self._localiser
         if not frame.reading.time < localiser.reading.time:
             localiser.advance(frame.reading)
-            if health is Health.OK:
-                health = self._see(frame)
+            self._health = self._see(frame)
         return Scene(
             time=localiser.reading.time,
-            health=health,
+            health=self._health,
             pose=localiser.reading.tracked or localiser.in_job(self._state["pose"]),
             covariance=localiser.covariance("pose"),
             grid=self._occupancy.grid(self._state["job"]),
@@ -65,22 +67,25 @@ class Mapper:
         localiser, time = self._localiser, frame.reading.time
         depth = despeckle(frame.depth)
         cloud = Cloud(frame, depth, self._camera, localiser.posture())
-        if (health := cloud.assess()) is not Health.OK:
+        if (health := self._check.assess(frame, cloud, self._boxes.is_at_hand)) is not Health.OK:
+            if self._boxes.confirmed:
+                localiser.fix_view(cloud.posture)
+                self._boxes.predict(cloud)
             return health
         cloud = self._level(frame, depth, cloud)
         localiser.fix_view(cloud.posture)
 
         self._boxes.predict(cloud)
-        low, tall, labels = low_pixels(cloud)
-        claims = self._boxes.claim(cloud, low)
-        fixed = cloud.obstacle & (cloud.z > LOWEST) & ~low & ~cloud.flat
+        columns = Columns(cloud)
+        claims = self._boxes.claim(cloud, columns)
+        fixed = columns.standing & ~columns.low & ~cloud.flat & ~self._boxes.covers(cloud, columns)
         for centre, radius in self._movers.expected(time):
             fixed &= np.abs(cloud.position - to_local(self._state["view"], centre)) > radius + 0.4
-        self._landmarks.observe(cloud, fixed & ~self._in_boxes(cloud, tall), self._occupancy.was_free)
-        self._boxes.observe(cloud, claims, labels)
+        self._landmarks.observe(cloud, fixed, self._occupancy.was_free)
+        self._boxes.observe(cloud, claims, columns)
 
         view = self._state["view"]
-        hits = self._occupancy.update(cloud, view, self._in_boxes(cloud, tall))
+        hits = self._occupancy.update(cloud, view, self._boxes.covers(cloud, columns))
         for track in self._boxes.confirmed:
             if track.seen_at == time and track.upright:
                 distance, doubt = math.hypot(*self._boxes.in_view(track)[:2]), self._boxes.side_std(track).max()
@@ -98,30 +103,14 @@ class Mapper:
             localiser.level(cloud.posture, correction)
             cloud = Cloud(frame, depth, self._camera, localiser.posture())
         variances = np.diag(localiser.tilt_covariance(cloud.posture))
-        cloud.label(math.sqrt(variances[:2].max()), self._lens(frame.depth))
+        cloud.label(math.sqrt(variances[:2].max()), self._border(frame.depth))
         return cloud
 
-    def _lens(self, depth: Array) -> Mask:
-        """The rectangle that has ever returned anything. A camera narrower than the trained view leaves a border."""
+    def _border(self, depth: Array) -> tuple[int, int]:
+        """The rows and columns at each edge that have never returned anything, as with a narrow camera."""
         if self._ever_returned.shape != depth.shape:
             self._ever_returned = np.zeros(depth.shape, bool)
         self._ever_returned |= ~np.isnan(depth)
-        rows, columns = (np.flatnonzero(self._ever_returned.any(axis=axis)) for axis in (1, 0))
-        lens = np.zeros(depth.shape, bool)
+        rows, columns = (self._ever_returned.any(axis=axis) for axis in (1, 0))
         # A glossy floor may never return the bottom rows, so the view is taken to be symmetric.
-        top, side = min(rows[0], depth.shape[0] - 1 - rows[-1]), min(columns[0], depth.shape[1] - 1 - columns[-1])
-        lens[top : depth.shape[0] - top, side : depth.shape[1] - side] = True
-        return lens.ravel()
-
-    def _in_boxes(self, cloud: Cloud, tall: Mask) -> Mask:
-        """The pixels that tracked boxes account for."""
-        pixels = np.flatnonzero(cloud.obstacle & ~tall)
-        position, slack = cloud.position[pixels], 0.06 + 3 * cloud.range_std[pixels]
-        mask = np.zeros(cloud.z.size, bool)
-        for track in self._boxes.confirmed:
-            ends, flanks = outside(self._boxes.in_view(track), position)
-            near = (np.maximum(ends, flanks) < slack + 0.1) & (cloud.z[pixels] < track.height + 0.06 + track.height_std)
-            if near.any():
-                doubt = np.minimum(2 * self._boxes.side_std(track), 0.1)
-                mask[pixels[near & (ends < slack + doubt[0]) & (flanks < slack + doubt[1])]] = True
-        return mask
+        return int(np.argmax(rows | rows[::-1])), int(np.argmax(columns | columns[::-1]))

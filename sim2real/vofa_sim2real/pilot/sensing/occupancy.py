@@ -100,11 +100,14 @@ class Occupancy:
     def update(self, cloud: Cloud, view: PoseLike, in_boxes: Mask) -> Hits:
         """Adds a frame, less the pixels ``in_boxes``."""
         fan = _Fan(cloud)
-        passing = np.flatnonzero(cloud.usable & ~cloud.missing)
+        passing = np.flatnonzero(cloud.usable & ~cloud.missing & ~np.isnan(cloud.raw))
         margin = np.where(cloud.floor[passing], -RESOLUTION / 2, 1.5 * RESOLUTION + 2 * cloud.range_std[passing])
         reach = np.where(cloud.range[passing] < MAX_RANGE, cloud.range[passing] - margin, MAX_RANGE)
-        blank = np.flatnonzero(~grow(~cloud.missing, cloud.shape) & (cloud.ray_z < 0.0))
-        to_floor = np.minimum(np.abs(cloud.ray[blank]) * cloud.height / -cloud.ray_z[blank], MAX_RANGE)
+        floor_depth = cloud.height / np.maximum(-cloud.ray_z, 1e-3)
+        # A lone hole says nothing, nor does one in a stereo camera's shadow.
+        is_blank = cloud.missing & (cloud.clear_from < floor_depth) & (cloud.clear_to > np.minimum(floor_depth, 4.0))
+        blank = np.flatnonzero(is_blank & ~grow(cloud.measured & ~cloud.missing, cloud.shape) & (cloud.ray_z < 0.0))
+        to_floor = np.minimum(np.abs(cloud.ray[blank]) * floor_depth[blank], MAX_RANGE)
         ends = np.concatenate([cloud.ray[passing], cloud.ray[blank], [1.0]])
         lengths = np.concatenate([np.minimum(cloud.range[passing], MAX_RANGE), to_floor, [0.0]])
         layers, centres = self._window(to_parent(view, ends / np.abs(ends) * lengths), 2 * RESOLUTION)
@@ -123,7 +126,7 @@ class Occupancy:
         index = fan.index(local, distance)
         low_ray = cloud.height + fan.steepest(passing, reach, -1)[index] * distance
         free = (low_ray < LOWEST_OBSTACLE) & ~hit
-        floor[free] = Cell.FREE
+        floor[free & (freedom > 0)] = Cell.FREE
 
         suspects = np.nonzero((evidence > 0) & ~grow(hit.ravel(), hit.shape).reshape(hit.shape))
         high_ray = cloud.height + fan.steepest(passing, reach, 1)[index[suspects]] * distance[suspects]
@@ -134,7 +137,7 @@ class Occupancy:
             skyline = cloud.height + fan.steepest(solid, cloud.range[solid], 1, beyond=True)[index] * distance
             blank_ray = cloud.height + fan.steepest(blank, to_floor + RESOLUTION / 2, -1)[index] * distance
             unanswered = (blank_ray < LOWEST_OBSTACLE) & (skyline < 0.0)
-            floor[unanswered & (floor == Cell.UNSEEN)] = Cell.NO_RETURN
+            floor[unanswered & (floor == Cell.UNSEEN) & (freedom >= 2)] = Cell.NO_RETURN
             in_range = np.hypot(distance[suspects], cloud.height - top[suspects]) > _BLIND
             evidence[suspects] -= unanswered[suspects] & in_range & (evidence[suspects] > 0)
             free |= unanswered & ~hit
@@ -147,6 +150,8 @@ class Occupancy:
         standing = highest > 2.5 * LOWEST_OBSTACLE
         hits = Hits(complex(centres[0, 0]), standing, standing & (freedom >= _LONG_FREE))
         freedom[where] = np.maximum(freedom[where] - 3, 0)
+        # Stereo now and then loses a whole surface, and shows floor behind it. So new floor takes frames in a row.
+        freedom *= free | (floor != Cell.UNSEEN)
         freedom += free & (freedom < _MOST_FREE)
         return hits
 

@@ -34,6 +34,12 @@ def to_local(frame: PoseLike, points: Any) -> Any:
     return (points - complex(frame[0], frame[1])) * unit(-frame[2])
 
 
+def outside(box: Array, points: Any) -> tuple[Any, Any]:
+    """How far points lie beyond a rectangle (x, y, yaw, length, width), along it and across it."""
+    local = to_local(box, points)
+    return np.abs(local.real) - float(box[3]) / 2, np.abs(local.imag) - float(box[4]) / 2
+
+
 def compose(frame: PoseLike, pose: PoseLike) -> Pose:
     """A pose given in ``frame``, in that frame's parent."""
     position = to_parent(frame, complex(pose[0], pose[1]))

@@ -1,0 +1,55 @@
+"""Whether a depth frame can be trusted. Large holes are no fault, as a glossy floor makes them."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from ...core.camera import MAX_DEPTH
+from .cloud import MAX_RANGE, Cloud
+from .frame import MAX_DEPTH_AGE, Frame
+from .scene import Health
+
+_TOUCHING = 0.15
+"""Depth under this many metres is something on the lens."""
+_LEAST_SHARE = 0.02
+"""Of an image's pixels: fewer say nothing."""
+_MILLIMETRE_MEDIAN = 200.0
+_BLIND_WALK = 1.0
+"""Seconds for which the robot may walk while it sees nothing but a glossy floor."""
+
+
+class HealthCheck:
+    def __init__(self) -> None:
+        self._is_glossy, self._walked = False, 0.0
+        """Whether the floor was missing from the last frame that showed anything, and when that was."""
+
+    def assess(self, frame: Frame, cloud: Cloud, is_at_box: bool) -> Health:
+        """``is_at_box`` says that a box is near enough to fill the view."""
+        if frame.age > MAX_DEPTH_AGE:
+            return Health.LATE
+        depth, least = frame.depth, _LEAST_SHARE * frame.depth.size
+        finite = depth[np.isfinite(depth)]
+        if finite.size >= least and (typical := np.median(finite)) > MAX_DEPTH:
+            return Health.MILLIMETRES if typical > _MILLIMETRE_MEDIAN else Health.WRONG_UNIT
+        down = cloud.ray_z < -0.25
+        heights = cloud.z[down & cloud.measured]
+        if heights.size > 5 * least and np.mean(heights < -cloud.height / 2) > 0.7:
+            return Health.WRONG_UNIT
+
+        too_near = depth < _TOUCHING
+        if too_near.mean() > 0.5 and not is_at_box:
+            return Health.COVERED
+        returned = (depth >= _TOUCHING) & ~cloud.own.reshape(depth.shape)
+        solid = returned & (cv2.boxFilter(returned.view(np.uint8), -1, (3, 3), normalize=False) >= 5)
+        if solid.sum() < max(least, returned.sum() / 2):
+            health = Health.COVERED if too_near.mean() > 0.3 else Health.EMPTY
+        elif (solid | (too_near & is_at_box))[: len(depth) * 3 // 4].sum() < least / 2:
+            health = Health.COVERED
+        else:
+            self._is_glossy = np.count_nonzero(np.abs(heights) < 0.1) < least
+            self._walked = frame.reading.walked
+            return Health.OK
+        sees_only_floor = cloud.ray_z.max() < -cloud.height / MAX_RANGE
+        is_excused = self._is_glossy and sees_only_floor and frame.reading.walked - self._walked < _BLIND_WALK
+        return Health.OK if is_excused and too_near.mean() < 0.3 else health
