@@ -20,11 +20,13 @@ def test_the_shipped_stages_were_trained_on_one_another():
         checkpoints.require_parent(teacher, controller)
 
 
-def test_a_controller_of_release_0_1_keeps_its_own_poses_and_is_not_made_to_step():
-    controller = checkpoints.load("controller")
+def test_a_controller_of_release_0_1_keeps_its_own_poses_and_is_not_made_to_step(root, tmp_path):
+    student = torch.load(root / "tests/fixtures/format_1/student.pt", weights_only=True)
+    controller = student["parents"]["controller"]
     del controller["record"]["controller"]["catch_speed"], controller["record"]["controller"]["catch_jolt"]
     controller["record"]["controller"]["push_pose"] = (0.25,) * 10
-    io = ControllerIO(networks.controller_spec(controller), 1)
+    checkpoints.save(controller, tmp_path / "old.pt")
+    io = ControllerIO(networks.controller_spec(checkpoints.load(tmp_path / "old.pt")), 1)
     for _ in range(20):
         io.observe(torch.full((1, 52), 5.0), torch.zeros(1, 3), io.push_pose[None], torch.ones(1, 1, dtype=torch.bool))
     assert io.stride.item() == 0.0 and io.push_pose.tolist() == [0.25] * 10
@@ -49,8 +51,23 @@ def test_a_truncated_file_is_named_as_such(tmp_path, share):
         checkpoints.load(tmp_path / "model.pt")
 
 
+def test_one_flipped_bit_in_the_weights_is_found(tmp_path):
+    damaged = bytearray(STAGES["student"].shipped.read_bytes())
+    damaged[len(damaged) // 2] ^= 0x20
+    (tmp_path / "model.pt").write_bytes(damaged)
+    with pytest.raises(UserError, match="damaged"):
+        checkpoints.load(tmp_path / "model.pt")
+
+
+def test_a_policy_is_refused_by_a_task_that_prepares_its_inputs_otherwise():
+    student = checkpoints.load("student")
+    checkpoints.require_same_specs(student, student["record"])
+    with pytest.raises(UserError, match=r"another env\.inputs"):
+        checkpoints.require_same_specs(student, {"inputs": {**student["record"]["inputs"], "frame_period": 5}})
+
+
 def test_a_newer_format_is_refused(tmp_path):
-    checkpoints.save({**checkpoints.load("controller"), "format": 2}, tmp_path / "model.pt")
+    checkpoints.save({**checkpoints.load("controller"), "format": 3}, tmp_path / "model.pt")
     with pytest.raises(UserError, match="upgrade VOFA"):
         checkpoints.load(tmp_path / "model.pt")
 

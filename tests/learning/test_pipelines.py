@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 from vofa_sim2real.core import t1
 from vofa_tasks.learning import depth, mirror
 from vofa_tasks.learning.command import COMMAND_MIRROR, GEOMETRY_MIRROR, CommandScale, push_geometry
-from vofa_tasks.learning.controller import ControllerIO, ControllerSpec, input_mirror
+from vofa_tasks.learning.controller import ControllerIO, input_mirror
+from vofa_tasks.learning.controller_spec import ControllerSpec
 from vofa_tasks.learning.dagger import ReplayBuffer
 from vofa_tasks.learning.ppo import Gaussian
 from vofa_tasks.learning.student import TemporalConv
 
 SPEC = ControllerSpec()
-SENSED_MIRROR = mirror.join(mirror.AXIAL, mirror.VECTOR, mirror.JOINTS, mirror.JOINTS)
+JOINTS = mirror.joints(t1.T1)
+SENSED_MIRROR = mirror.join(mirror.AXIAL, mirror.VECTOR, JOINTS, JOINTS)
 YES, NO = torch.ones(1, 1, dtype=torch.bool), torch.zeros(1, 1, dtype=torch.bool)
 seeded = given(st.integers(0, 2**31).map(torch.manual_seed))
 quick = settings(max_examples=25, derandomize=True, deadline=None, database=None)
@@ -32,7 +34,7 @@ def test_targets_respect_position_and_torque_limits_whatever_the_network_says(_)
     io.observe(sensed, torch.randn(1, 3), torch.randn(1, 10) * 5, NO)
     targets = io.targets(torch.randn(1, 23) * 1e6, sensed)
     assert ((io.low <= targets) & (targets <= io.high)).all()
-    assert ((io.kp * (targets - sensed[:, 6:29]) - io.kd * sensed[:, 29:]).abs() <= io.effort + 1e-3).all()
+    assert ((io.kp * (targets - sensed[:, 6:29]) - io.kd * sensed[:, 29:]).abs() <= io.peak_torque + 1e-3).all()
 
 
 @quick
@@ -44,10 +46,12 @@ def test_a_mirrored_robot_half_a_stride_later_gets_mirrored_inputs_and_targets(_
         sensed, velocity, upper, action = reading(left), torch.randn(1, 3), torch.randn(1, 10), torch.randn(1, 23)
         flipped = mirror.reflect(sensed, SENSED_MIRROR)
         inputs = left.observe(sensed, velocity, upper, NO)
-        other = right.observe(flipped, mirror.reflect(velocity, mirror.TWIST), mirror.reflect(upper, mirror.UPPER), NO)
+        other = right.observe(
+            flipped, mirror.reflect(velocity, mirror.TWIST), mirror.reflect(upper, mirror.upper_body(t1.T1)), NO
+        )
         assert torch.allclose(mirror.reflect(inputs, input_mirror(SPEC)), other, atol=0.05)
-        targets = mirror.reflect(left.targets(action, sensed), mirror.JOINTS)
-        assert torch.allclose(targets, right.targets(mirror.reflect(action, mirror.JOINTS), flipped), atol=0.01)
+        targets = mirror.reflect(left.targets(action, sensed), JOINTS)
+        assert torch.allclose(targets, right.targets(mirror.reflect(action, JOINTS), flipped), atol=0.01)
 
 
 def test_commands_glide_from_the_measured_pose_and_a_stop_fades_the_stride_out():
@@ -119,29 +123,31 @@ def test_command_scaling_inverts_and_geometry_mirrors(_):
 def test_depth_scales_as_the_paper_says_and_keeps_its_orientation():
     metres = torch.tensor([0.05, 0.1, 2.05, 4.0, 9.0, torch.nan, torch.inf, -torch.inf]).repeat(1, 360, 1)
     metres[0, 180:] = 4.0
-    image = depth.preprocess(metres.repeat_interleave(80, 2))[0]
+    image = depth.preprocess(metres.repeat_interleave(80, 2), 0.1, 4.0)[0]
     assert image[0, ::4] == pytest.approx([1, 1, 0.5, 0, 0, 0, 0, 0], abs=1e-6)
     assert not image[16:].any()
 
 
 def test_the_three_augmentations_do_what_they_imitate():
     torch.manual_seed(0)
-    image = torch.zeros(2000, 32, 32)
+    image, uniform = torch.zeros(2000, 32, 32), lambda *shape: torch.rand(2000, *shape)
     image[:, 16:] = 0.6
-    patched = depth.far_patches(image, 0.75)
+    patched = depth.far_patches(image, uniform, 0.75)
     assert torch.equal(patched[:, 16:], image[:, 16:]) and patched[:, :16].max() <= 0.23
     assert patched[:, :16].flatten(1).any(1).float().mean() == pytest.approx(0.75, abs=0.03)
-    noise = (depth.correlated_noise(image, 0.75, 0.03) - image)[:, 16:]
+    noise = (depth.correlated_noise(image, uniform, 0.75, 0.03) - image)[:, 16:]
     assert 0.01 < noise.std() < 0.03 and noise.diff(dim=2).std() < 0.3 * noise.std()
-    assert (depth.dropout(image, 0.003, 0.03)[:, 16:] == 0).float().mean() == pytest.approx(0.0165, abs=0.002)
+    assert (depth.dropout(image, uniform, (0.003, 0.03))[:, 16:] == 0).float().mean() == pytest.approx(
+        0.0165, abs=0.002
+    )
 
 
 def test_only_a_standing_robots_force_estimate_is_smoothed_and_a_reset_forgets_it():
     io, estimate = ControllerIO(ControllerSpec(), 3), torch.ones(3, 8)
     io.stride = torch.tensor([[1.0], [0.0], [0.0]])
-    assert torch.allclose(io.steady(estimate)[:, 3:5], torch.tensor([[1.0, 1.0], [1.0, 0.1], [1.0, 0.1]]))
+    assert torch.allclose(io.smooth_estimate(estimate)[:, 3:5], torch.tensor([[1.0, 1.0], [1.0, 0.1], [1.0, 0.1]]))
     io.reset(torch.tensor([[False], [True], [False]]))
-    assert torch.allclose(io.steady(estimate)[:, 7], torch.tensor([1.0, 0.1, 0.19]))
+    assert torch.allclose(io.smooth_estimate(estimate)[:, 7], torch.tensor([1.0, 0.1, 0.19]))
 
 
 def test_the_temporal_convolution_is_a_convolution():
@@ -155,7 +161,7 @@ def test_the_replay_buffer_keeps_the_newest_samples_together():
     buffer = ReplayBuffer(10)
     for rows in torch.arange(16.0).split(4):
         buffer.add(inputs=rows, labels=-rows)
-    batch = buffer.sample(500)
+    batch = buffer.sample(500, "cpu")
     assert set(batch["inputs"].tolist()) == set(range(6, 16)) and torch.equal(batch["labels"], -batch["inputs"])
 
 

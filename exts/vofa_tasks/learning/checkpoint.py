@@ -4,8 +4,8 @@ A checkpoint is a dictionary:
 
 - ``format``, ``stage``
 - ``policy``: all that it takes to act, as ``{name: {"activation": ..., "weights": ...}}``
-- ``record``: how it was made and what it depends on: recipe, seed, steps, seconds, input layout, scaling, and the
-  hashes of the earlier stages
+- ``record``: how it was made and what it depends on: recipe, seed, steps, seconds, input layout, the controller's
+  spec with its robot, the hashes of the specs, and those of the earlier stages
 - ``training``: critics, exploration, curricula, the iteration and, unless it was stripped for shipping, optimisers
 - ``parents``: the ``format``, ``stage``, ``policy`` and ``record`` of each earlier stage, so that one file is enough to
   evaluate, export or resume
@@ -15,7 +15,9 @@ from __future__ import annotations
 
 import hashlib
 import io
+import json
 import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +25,13 @@ import torch
 
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.files import write_atomically
-from vofa_tasks.learning import skrl
+from vofa_tasks.learning import migrations, skrl
 from vofa_tasks.learning.stages import STAGES
 
-FORMAT = 1
+FORMAT = 2
 Checkpoint = dict[str, Any]
+_SPECS = ("controller", "inputs", "camera")
+"""The entries of a record that say what a policy's numbers mean."""
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
@@ -43,8 +47,20 @@ def load(source: str | Path, stage: str | None = None) -> Checkpoint:
     if not path.is_file():
         raise UserError(f"There is no checkpoint file at {path}; give a .pt file, or one of {', '.join(STAGES)}.")
     try:
+        # torch.load does not check the CRCs that it wrote.
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip() is not None:
+                raise zipfile.BadZipFile
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    except (RuntimeError, pickle.UnpicklingError, EOFError, OSError, KeyError, IndexError) as error:
+    except (
+        zipfile.BadZipFile,
+        RuntimeError,
+        pickle.UnpicklingError,
+        EOFError,
+        OSError,
+        LookupError,
+        ValueError,
+    ) as error:
         raise UserError(
             f"{path} is truncated, damaged or not a VOFA checkpoint; copy it again or use an earlier one."
         ) from error
@@ -58,12 +74,28 @@ def load(source: str | Path, stage: str | None = None) -> Checkpoint:
         raise UserError(
             f"{path} holds a {checkpoint['stage']} but a {stage} is needed here; give a {stage}'s checkpoint."
         )
-    return checkpoint
+    return migrations.from_format_1(checkpoint) if checkpoint["format"] == 1 else checkpoint
+
+
+def _digest(plain: Any) -> str:
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+
+
+def require_same_specs(checkpoint: Checkpoint, record: dict[str, Any]) -> None:
+    """Refuse to run a policy in a task, given by its record, that prepares its inputs otherwise."""
+    for name in _SPECS[:2]:
+        if _digest(checkpoint["record"].get(name)) != _digest(record.get(name)):
+            raise UserError(
+                f"This {checkpoint['stage']} was trained with another env.{name} than the task has; "
+                "use scripts/rsl_rl/train.py or play.py, which take it from the checkpoint."
+            )
 
 
 def describe_task(stage: str, env: Any, seed: int, steps: int, seconds: float) -> Checkpoint:
     """All of a checkpoint but its ``policy`` and ``training``."""
     record = {**env.record, "seed": seed, "steps": steps, "seconds": seconds, "layout": env.layout("policy")}
+    hashes = {name: _digest(record[name]) for name in _SPECS if name in record}
+    record["spec_hashes"] = {"robot": env.robot_spec.digest, **hashes}
     record["parents"] = {name: policy_hash(parent) for name, parent in env.parents.items()}
     return {"format": FORMAT, "stage": stage, "record": record, "parents": env.parents}
 

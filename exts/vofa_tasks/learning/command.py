@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from vofa_sim2real.core.t1 import T1
 from vofa_tasks.learning import mirror
-from vofa_tasks.learning.controller import ControllerSpec
+from vofa_tasks.learning.controller_spec import ControllerSpec
 
-COMMAND_MIRROR = mirror.join(mirror.TWIST, mirror.UPPER)
+COMMAND_MIRROR = mirror.join(mirror.TWIST, mirror.upper_body(T1))
 COMMAND_SIZE = len(COMMAND_MIRROR)
 
 
@@ -43,10 +44,11 @@ def push_geometry(box: Tensor, goal: Tensor) -> Tensor:
     """Features of where the box and goal are, both (n, 2) in the heading frame, that make the policy nearly linear."""
     to_goal = goal - box
     reach = box.norm(p=2, dim=1, keepdim=True).clamp(min=1e-3)
-    left = to_goal.norm(p=2, dim=1, keepdim=True).clamp(min=1e-3)
+    remaining_distance = to_goal.norm(p=2, dim=1, keepdim=True).clamp(min=1e-3)
     box_direction = box / reach
     # The direction to the goal fades out as the box arrives, where it would spin.
-    push_direction, last_stretch = to_goal / left.clamp(min=0.15), to_goal / left.clamp(min=0.6)
+    push_direction = to_goal / remaining_distance.clamp(min=0.15)
+    last_stretch = to_goal / remaining_distance.clamp(min=0.6)
     return torch.cat(
         [
             box * 0.7,
@@ -55,10 +57,10 @@ def push_geometry(box: Tensor, goal: Tensor) -> Tensor:
             push_direction,
             last_stretch,
             relative_angle(box_direction, push_direction),
-            relative_angle(box_direction, to_goal / left.clamp(min=1.5)) * 1.5,
+            relative_angle(box_direction, to_goal / remaining_distance.clamp(min=1.5)) * 1.5,
             reach.clamp(max=3.0) * 2.0 - 2.5,
-            left.clamp(max=5.0) * 0.5 - 1.0,
-            left.clamp(max=0.6) * 3.0 - 1.0,
+            remaining_distance.clamp(max=5.0) * 0.5 - 1.0,
+            remaining_distance.clamp(max=0.6) * 3.0 - 1.0,
         ],
         1,
     )

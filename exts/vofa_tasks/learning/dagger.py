@@ -18,7 +18,7 @@ from vofa_tasks.learning.student import SENSED, AnyStudent, Odometer, StudentSpe
 
 
 class ReplayBuffer:
-    """A ring of samples in half precision."""
+    """A ring of samples in half precision. It stays in the host's memory, as it would fill a small GPU's."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity, self.added = capacity, 0
@@ -30,14 +30,14 @@ class ReplayBuffer:
     def add(self, **rows: Tensor) -> None:
         for name, values in rows.items():
             if name not in self._columns:
-                self._columns[name] = values.new_empty(self.capacity, *values.shape[1:], dtype=torch.float16)
-            slots = torch.arange(self.added, self.added + len(values), device=values.device) % self.capacity
-            self._columns[name].index_copy_(0, slots, values.half())
+                self._columns[name] = torch.empty(self.capacity, *values.shape[1:], dtype=torch.float16, device="cpu")
+            slots = torch.arange(self.added, self.added + len(values), device="cpu") % self.capacity
+            self._columns[name].index_copy_(0, slots, values.half().cpu())
         self.added += len(slots)
 
-    def sample(self, count: int) -> dict[str, Tensor]:
-        slots = torch.randint(len(self), (count,), device=next(iter(self._columns.values())).device)
-        return {name: column.index_select(0, slots).float() for name, column in self._columns.items()}
+    def sample(self, count: int, device: str) -> dict[str, Tensor]:
+        slots = torch.randint(len(self), (count,), device="cpu")
+        return {name: column.index_select(0, slots).to(device).float() for name, column in self._columns.items()}
 
 
 class StudentPolicy(nn.Module):
@@ -48,10 +48,11 @@ class StudentPolicy(nn.Module):
         self.student = student
         self.box = torch.empty(0)
         """The latest estimate of the box's position in the heading frame, (n, 2)."""
-        self._frames, self._view = torch.empty(0), torch.empty(0)
+        self._frames, self._view = torch.empty(0, device="cpu"), torch.empty(0, device="cpu")
 
     def forward(self, obs: TensorDict | dict[str, Tensor]) -> Tensor:
-        if obs["depth"] is not self._frames:
+        # Comparing would stall a GPU for longer than embedding takes it.
+        if obs["depth"].is_cuda or not torch.equal(obs["depth"], self._frames):
             self._frames, self._view = obs["depth"], self.student.see(obs["depth"])
         command, box = self.student(obs["policy"], self._view)
         self.box = box[:, :2]
@@ -84,7 +85,7 @@ class Dagger(Learner):
         self._playable = Playable(WholeStudent(self._student), example, torch.zeros(1))
         self.optimisers["student"] = torch.optim.AdamW(self.modules.parameters(), weight_decay=0.01, fused=True)
         self._teacher = networks.mlp(self.env.parents["teacher"]["policy"]["teacher"]).to(device)
-        self._buffer = ReplayBuffer(max(self._settings["buffer"], len(obs)))
+        self._buffer = ReplayBuffer(max(self._settings["buffer"] // self.ranks, len(obs)))
         self._autocast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device))
         self._weights = torch.tensor(self._settings["command_weights"], device=device)
         self._taught, self._learnt = torch.zeros(len(obs), 1, dtype=torch.bool, device=device), 0
@@ -116,11 +117,12 @@ class Dagger(Learner):
         settings, optimiser = self._settings, self.optimisers["student"]
         high, low = settings["learning_rate"]
         optimiser.param_groups[0]["lr"] = low + (high - low) * (1 + math.cos(math.pi * self.progress)) / 2
-        batches = math.ceil((self._buffer.added - self._learnt) * settings["reuse"] / settings["batch"])
+        batch_size = max(settings["batch"] // self.ranks, 1)
+        batches = math.ceil((self._buffer.added - self._learnt) * settings["reuse"] / batch_size)
         self._learnt = self._buffer.added
         totals = torch.zeros(4, device=self.device)
         for _ in range(batches):
-            losses = self._losses(self._buffer.sample(settings["batch"]))
+            losses = self._losses(self._buffer.sample(batch_size, self.device))
             self.descend(optimiser, losses.sum())
             totals += losses.detach() / batches
         names = ("command", "box_position", "box_shape", "odometry")

@@ -7,10 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from vofa_sim2real.core.models import LARGEST_INPUT
-from vofa_tasks.learning import depth as depth_images
 from vofa_tasks.learning.command import CommandScale
 from vofa_tasks.learning.controller import Controller
-from vofa_tasks.learning.depth import preprocess
 from vofa_tasks.learning.student import AnyStudent, Odometer, StudentIO
 
 BACK_OFF_REACH = 1.5
@@ -69,7 +67,7 @@ class DeployedPolicy(nn.Module):
     def __init__(self, student: AnyStudent, io: StudentIO, scale: CommandScale, body: DeployedController) -> None:
         super().__init__()
         self.student, self.io, self.scale, self.body = student, io, scale, body
-        self.period, self.steps_since_frame = depth_images.PERIOD, torch.zeros(1, 1)
+        self.period, self.steps_since_frame = io.frame_period, torch.zeros(1, 1)
         self.image, self.command = io.frames[:, 0].clone(), torch.zeros(1, 3 + body.num_upper)
         self.estimate, self.pushing = torch.zeros(2), body.no.clone()
         self.back_off_reach, self.back_off_steps = BACK_OFF_REACH, float(BACK_OFF_STEPS)
@@ -97,7 +95,7 @@ class DeployedPolicy(nn.Module):
                 raise ValueError("depth must be float32 metres, not integers")
             if depth.dim() != 2 or depth.numel() == 0:
                 raise ValueError("depth must have shape (rows, columns), or be None")
-        self.image = preprocess(depth.float().unsqueeze(0))
+        self.image = self.io.preprocess(depth.float().unsqueeze(0))
 
     @torch.jit.export
     def hold(self, gyro: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor) -> Tensor:

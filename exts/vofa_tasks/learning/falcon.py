@@ -17,13 +17,13 @@ from vofa_tasks.learning.learner import Learner
 from vofa_tasks.learning.playable import Playable
 from vofa_tasks.learning.ppo import Agent
 
-_ESTIMATOR_RATE, _ESTIMATOR_BATCHES = 1.5e-3, 12
+_ESTIMATOR_RATE, _ESTIMATOR_BATCHES = 1.5e-3, 8
 _SNAPSHOTS, _SNAPSHOT_SPACING = 6, 0.015
 """How many sets of weights the result is the mean of, and the share of the recipe from one to the next."""
 
 
 class Falcon(Learner):
-    """If the task has ``estimated`` observations, the lower agent is told a learnt estimate of them, never the truth.
+    """If the task has ``estimated`` observations, the lower agent gets a learnt estimate of them, never the truth.
 
     Velocity and hand force can be read from the history, and regression finds them far sooner than rewards do.
     """
@@ -32,11 +32,11 @@ class Falcon(Learner):
 
     def __init__(self, obs: TensorDict, env: Any, cfg: dict[str, Any], device: str) -> None:
         super().__init__(obs, env, cfg, device)
-        settings, steps = cfg["algorithm"], cfg["num_steps_per_env"]
+        settings, steps, robot = cfg["algorithm"], cfg["num_steps_per_env"], self.env.robot_spec
         inputs = tuple(group for group in ("policy", "estimated") if group in obs)
         self.agents = {
-            "upper": Agent(obs, self, settings["upper"], mirror.UPPER, steps),
-            "lower": Agent(obs, self, settings["lower"], mirror.part(mirror.JOINTS, 10, 23), steps, inputs),
+            "upper": Agent(obs, self, settings["upper"], mirror.upper_body(robot), steps),
+            "lower": Agent(obs, self, settings["lower"], mirror.lower_body(robot), steps, inputs),
         }
         for name in ("lower", "upper"):
             self.modules[name], self.optimisers[name] = self.agents[name].networks, self.agents[name].optimizer
@@ -72,7 +72,10 @@ class Falcon(Learner):
         """The recipe ends on the mean of its last weights, since how far the robot leans wanders with every update."""
         losses, last = super().update(), self.cfg["algorithm"]["iterations"]
         period = math.ceil(last * _SNAPSHOT_SPACING)
-        if last - self.iteration in range(0, _SNAPSHOTS * period, period) and self.advance > 1.0:
+        if (
+            last - self.iteration in range(0, _SNAPSHOTS * period, period)
+            and self.cfg["algorithm"]["average_snapshots"]
+        ):
             self._snapshots.append({name: value.clone() for name, value in self.modules.state_dict().items()})
             if self.iteration == last:
                 taken, self._snapshots = self._snapshots, []

@@ -33,19 +33,19 @@ class Learner:
         return cls(obs, env, cfg, device)
 
     @property
-    def advance(self) -> float:
+    def recipe_position(self) -> float:
         """From 0 to 1 over the recipe's iterations, however many runs they take, and beyond 1 in its last phase."""
         return min(self.iteration / self.cfg["algorithm"]["iterations"], 1.0) * (1.0 + self._last_phase)
 
     @property
     def progress(self) -> float:
         """Where the schedules are. They run from 0 to 1, and then through their second half again for a last phase."""
-        beyond = self.advance - 1.0
-        return self.advance if beyond <= 0.0 else 0.5 + 0.5 * beyond / self._last_phase
+        beyond = self.recipe_position - 1.0
+        return self.recipe_position if beyond <= 0.0 else 0.5 + 0.5 * beyond / self._last_phase
 
     def _reach(self, iteration: int) -> None:
         self.iteration = iteration
-        self.env.advance = self.advance
+        self.env.recipe_position = self.recipe_position
 
     @property
     def learning_rate(self) -> float:
@@ -114,6 +114,7 @@ class Learner:
                 f"This {self.stage}'s networks do not fit the task; give the presets and overrides that it was "
                 f"trained with (its recipe is '{record['recipe']}')."
             ) from error
+        checkpoints.require_same_specs(checkpoint, self.env.record)
         for name, state in self.env.curricula().items():
             saved = training["curricula"].get(name, state)
             # A level kept for each environment carries over as its mean when their number changes.

@@ -10,7 +10,7 @@ from functools import cache
 
 import torch
 
-from vofa_sim2real.core import t1
+from vofa_sim2real.core.robot import RobotSpec
 
 Mirror = tuple[int, ...]
 
@@ -21,8 +21,18 @@ VECTOR: Mirror = (1, -2, 3)
 AXIAL: Mirror = (-1, 2, -3)
 TWIST: Mirror = (1, -2, -3)
 """Forward speed, sideways speed and yaw rate."""
-JOINTS: Mirror = tuple(int(sign) * (i + 1) for i, sign in zip(t1.MIRROR_JOINTS, t1.MIRROR_SIGNS, strict=True))
-UPPER: Mirror = JOINTS[: t1.NUM_UPPER]
+
+
+def joints(robot: RobotSpec) -> Mirror:
+    return tuple(int(sign) * (i + 1) for i, sign in zip(robot.mirror_joints, robot.mirror_signs, strict=True))
+
+
+def upper_body(robot: RobotSpec) -> Mirror:
+    return joints(robot)[: robot.num_upper]
+
+
+def lower_body(robot: RobotSpec) -> Mirror:
+    return _shift(joints(robot)[robot.num_upper :], -robot.num_upper)
 
 
 def _shift(mirror: Sequence[int], by: int) -> Mirror:
@@ -42,16 +52,11 @@ def pair(mirror: Mirror) -> Mirror:
     return _shift(mirror, len(mirror)) + mirror
 
 
-def part(mirror: Sequence[int], start: int, stop: int) -> Mirror:
-    """The mirror of a stretch that maps onto itself."""
-    return _shift(mirror[start:stop], -start)
-
-
 @cache
 def _sources_and_signs(mirror: Mirror, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
     with torch.inference_mode(False):
         signed = torch.tensor(mirror, device=device)
-        return signed.abs() - 1, signed.sign()
+        return signed.abs() - 1, signed.sign().float()
 
 
 def reflect(values: torch.Tensor, mirror: Sequence[int]) -> torch.Tensor:

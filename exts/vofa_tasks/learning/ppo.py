@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -21,16 +23,30 @@ from vofa_tasks.learning.machine import has_fast_bfloat16
 class MirrorAugmentation(Symmetry):
     """Appends each batch's mirror image, and skips the extra forward pass that rsl_rl makes only to log."""
 
-    def __init__(self, observations: dict[str, mirror.Mirror], actions: mirror.Mirror) -> None:
+    def __init__(self, observations: dict[str, mirror.Mirror], actions: mirror.Mirror, dtype: torch.dtype) -> None:
         super().__init__(None, self._augment, use_data_augmentation=True)
-        self._observations, self._actions = observations, actions
+        self._observations, self._actions, self._dtype = observations, actions, dtype
+        self.augmented: dict[Tensor, tuple[TensorDict, Tensor]] = {}
+        """By the batch's actions, for the later epochs of one update."""
 
     def _augment(self, env: None, obs: TensorDict, actions: Tensor) -> tuple[TensorDict, Tensor]:
-        groups = {name: torch.cat([obs[name], mirror.reflect(obs[name], m)]) for name, m in self._observations.items()}
-        return TensorDict(groups, [2 * len(actions)]), torch.cat([actions, mirror.reflect(actions, self._actions)])
+        def doubled(values: Tensor, reflection: mirror.Mirror) -> Tensor:
+            return torch.cat([values, mirror.reflect(values, reflection)])
+
+        if actions not in self.augmented:
+            groups = {name: doubled(obs[name], each).to(self._dtype) for name, each in self._observations.items()}
+            self.augmented[actions] = TensorDict(groups, [2 * len(actions)]), doubled(actions, self._actions)
+        return self.augmented[actions]
 
     def compute_loss(self, *_: object) -> Tensor:
         return torch.zeros(())
+
+
+class Storage(RolloutStorage):
+    def mini_batch_generator(self, num_mini_batches: int, num_epochs: int = 8) -> Iterator[RolloutStorage.Batch]:
+        """rsl_rl gives every epoch the same batches, so they need to be gathered only once."""
+        batches = list(super().mini_batch_generator(num_mini_batches, 1))
+        return map(copy.copy, batches * num_epochs)
 
 
 class Gaussian(GaussianDistribution):
@@ -43,7 +59,7 @@ class Gaussian(GaussianDistribution):
         super().update(mlp_output.clamp(-self._largest, self._largest))
 
     def sample(self) -> Tensor:
-        """PPO's update asks for a sample only to build the distribution, and drawing one is dear."""
+        """PPO's update asks for a sample only to build the distribution, and drawing one is costly."""
         return self.mean if torch.is_grad_enabled() else super().sample()
 
 
@@ -79,7 +95,7 @@ class Agent(PPO):
         super().__init__(
             actor,
             critic,
-            RolloutStorage("rl", len(obs), steps, obs.select(*self._groups), [len(actions)], device),
+            Storage("rl", len(obs), steps, obs.select(*self._groups), [len(actions)], device),
             num_learning_epochs=settings["epochs"],
             num_mini_batches=settings["mini_batches"],
             gamma=settings["gamma"],
@@ -95,7 +111,10 @@ class Agent(PPO):
             self.networks.parameters(), settings["learning_rate"], weight_decay=settings["weight_decay"], fused=True
         )
         if settings["symmetry"]:
-            self.symmetry = MirrorAugmentation({name: learner.env.mirror(name) for name in self._groups}, actions)
+            # The first layers would cast their inputs anyway, in every epoch.
+            dtype = torch.bfloat16 if self.use_mixed_precision and not normalise else torch.float32
+            mirrors = {name: learner.env.mirror(name) for name in self._groups}
+            self.symmetry = MirrorAugmentation(mirrors, actions, dtype)
 
     def act(self, obs: TensorDict) -> Tensor:
         return super().act(obs.select(*self._groups))
@@ -115,6 +134,8 @@ class Agent(PPO):
         self.desired_kl, self.entropy_coef = scheduled("desired_kl"), scheduled("entropy")
         self.learning_rate = self.optimizer.param_groups[0]["lr"]
         losses = self.update()
+        if self.symmetry:
+            self.symmetry.augmented.clear()
         self.actor.distribution.log_std_param.data.clamp_(max=math.log(scheduled("max_std")))
         return losses
 

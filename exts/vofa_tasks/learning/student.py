@@ -1,14 +1,15 @@
 """The student: its input pipeline, its network, and the odometer that is trained beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from vofa_sim2real.core.errors import UserError
 from vofa_tasks.learning import depth
 from vofa_tasks.learning.command import COMMAND_SIZE, GEOMETRY_MIRROR, push_geometry
-from vofa_tasks.learning.controller import ControllerSpec
+from vofa_tasks.learning.controller_spec import ControllerSpec
 
 HISTORY = 50
 SENSED = 52
@@ -19,6 +20,19 @@ BOX_OUTPUTS = 8
 """The box's position, then the six numbers of the teacher's ``box_shape``."""
 
 
+@dataclass
+class StudentInputs:
+    """How the student's inputs are prepared. Its checkpoint records this."""
+
+    depth_range: tuple[float, float] = (0.1, 5.5)
+    """The depths, in metres, that become 1 and 0."""
+    frame_period: int = 10
+    """Control steps between depth frames."""
+    scales: dict[str, float] = field(
+        default_factory=lambda: {"gyro": 0.8, "gravity": 5.0, "upper_pos": 2.0, "lower_pos": 4.0, "joint_vel": 0.3}
+    )
+
+
 class StudentIO(nn.Module):
     """Scales and remembers a batch of robots' readings and depth frames. Both are zero after a reset."""
 
@@ -27,13 +41,17 @@ class StudentIO(nn.Module):
     frames: Tensor
     """The last three depth frames, oldest first, (n, 3, 32, 32)."""
 
-    def __init__(self, spec: ControllerSpec, count: int, device: str = "cpu") -> None:
+    def __init__(self, spec: ControllerSpec, inputs: StudentInputs, count: int, device: str = "cpu") -> None:
         super().__init__()
-        self.offset = torch.tensor(
-            (0, 0, 0, 0, 0, -1, *spec.push_pose, *spec.default_pose[10:], *[0] * 38), device=device
-        )
-        scale = [0.8] * 3 + [5.0] * 3 + [2.0] * 10 + [4.0] * 13 + [0.3] * 23 + [1.0] * COMMAND_SIZE + [GOAL_SCALE] * 2
-        self.scale = torch.tensor(scale, device=device)
+        joints, upper = len(spec.default_pose), len(spec.push_pose)
+        if 6 + 2 * joints != SENSED:
+            raise UserError(f"The student's network reads {(SENSED - 6) // 2} joints, but this robot has {joints}.")
+        pose = (*spec.push_pose, *spec.default_pose[upper:])
+        self.offset = torch.tensor((0, 0, 0, 0, 0, -1, *pose, *[0] * (joints + COMMAND_SIZE + 2)), device=device)
+        sizes = {"gyro": 3, "gravity": 3, "upper_pos": upper, "lower_pos": joints - upper, "joint_vel": joints}
+        scale = [inputs.scales[name] for name, size in sizes.items() for _ in range(size)]
+        self.scale = torch.tensor(scale + [1.0] * COMMAND_SIZE + [GOAL_SCALE] * 2, device=device)
+        (self.near, self.far), self.frame_period = inputs.depth_range, inputs.frame_period
         self.history = torch.zeros(count, HISTORY, FRAME, device=device)
         self.frames = torch.zeros(count, depth.FRAMES, depth.SIZE, depth.SIZE, device=device)
 
@@ -49,6 +67,9 @@ class StudentIO(nn.Module):
         frame = (torch.cat([sensed, command, goal], 1) - self.offset) * self.scale
         self.history = torch.cat([self.history[:, 1:], frame.unsqueeze(1)], 1)
         return self.history
+
+    def preprocess(self, metres: Tensor) -> Tensor:
+        return depth.preprocess(metres, self.near, self.far)
 
     @torch.jit.export
     def see(self, image: Tensor) -> Tensor:

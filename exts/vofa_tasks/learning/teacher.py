@@ -72,8 +72,9 @@ class Teacher(Learner):
         seen, labels = torch.cat(self._seen), torch.cat(self._labels)
         latest, returns = agent.storage.observations.flatten(0, 1), agent.storage.returns.flatten(0, 1)
         self._cloner.param_groups[0]["lr"] = _CLONE_RATE * (1.0 - 0.9 * self.iteration / self._clone_iterations)
+        size = max(_CLONE_BATCH // self.ranks, 1)
         for _ in range(_CLONE_UPDATES):
-            batch, recent = (torch.randint(len(rows), (_CLONE_BATCH,), device=self.device) for rows in (seen, latest))
+            batch, recent = (torch.randint(len(rows), (size,), device=self.device) for rows in (seen, latest))
             actions = agent.actor.mlp(torch.cat([seen[batch], mirror.reflect(seen[batch], inputs)]))
             imitation = mse_loss(actions, torch.cat([labels[batch], mirror.reflect(labels[batch], COMMAND_MIRROR)]))
             value = mse_loss(agent.critic(latest[recent]), returns[recent])

@@ -8,7 +8,6 @@ from pathlib import Path
 from vofa_sim2real.core.bundle_writer import require_replaceable, write_bundle
 from vofa_sim2real.core.manifest import Manifest
 from vofa_sim2real.core.models import input_sizes
-from vofa_sim2real.core.t1 import T1_IDEAL
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.command import CommandScale
@@ -23,16 +22,16 @@ def export_bundle(out_dir: str | Path, policy: str | Path = "student") -> Manife
     require_replaceable(Path(out_dir))
     stages = checkpoints.lineage(checkpoints.load(policy, "student"))
     student, spec = stages["student"], networks.controller_spec(stages["controller"])
-    robot = T1_IDEAL
+    robot, inputs = spec.robot, networks.student_inputs(student)
     joint_counts = len(robot.joints), robot.num_upper
 
     def body() -> DeployedController:
         return DeployedController(networks.controller(stages["controller"], make_io(spec, 1)))
 
     models = {
-        "policy.pt": DeployedPolicy(networks.student(student), StudentIO(spec, 1), CommandScale(spec), body()),
+        "policy.pt": DeployedPolicy(networks.student(student), StudentIO(spec, inputs, 1), CommandScale(spec), body()),
         "controller.pt": body(),
-        "odometry.pt": DeployedOdometry(networks.odometer(student), StudentIO(spec, 1), *joint_counts),
+        "odometry.pt": DeployedOdometry(networks.odometer(student), StudentIO(spec, inputs, 1), *joint_counts),
     }
     made = {
         name: {"hash": checkpoints.policy_hash(stage), **{k: stage["record"][k] for k in ("recipe", "seed", "steps")}}

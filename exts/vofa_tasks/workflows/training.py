@@ -15,7 +15,6 @@ from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.files import prepare_folder
 from vofa_tasks.common.launch import open_env, resolve
 from vofa_tasks.learning import checkpoint as checkpoints
-from vofa_tasks.learning import networks
 from vofa_tasks.learning.machine import available_cores, launcher_args
 from vofa_tasks.learning.runner import Runner
 from vofa_tasks.physics.presets import backend_name
@@ -86,8 +85,8 @@ def _train_rank(
         solver.threads = solver.threads or max(available_cores() // rank.count, 1)
         print(f"Training in {rank.count} processes, each with:", flush=True)
     start = checkpoints.load(run.start) if run.start else None
-    if start is not None and start["stage"] == "controller" and not run.from_weights:
-        env_cfg.controller = networks.controller_spec(start)
+    if start is not None:
+        env_cfg.adopt(start)
     with open_env(run.settings.task, env_cfg, launcher_args(run.device)) as env:
         _require_parents_inputs(env)
         with rank.joined():

@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
@@ -144,10 +144,19 @@ class RobotSpec:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    @staticmethod
+    @cache
+    def from_json(text: str) -> RobotSpec:
+        return RobotSpec.from_dict(json.loads(text))
+
+    def to_json(self) -> str:
+        """The form that Isaac Lab's configs hold, as they cannot hold a frozen object."""
+        return json.dumps(self.to_dict(), sort_keys=True)
+
     @cached_property
     def digest(self) -> str:
         """SHA-256 of all its figures."""
-        return hashlib.sha256(json.dumps(self.to_dict(), sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(self.to_json().encode()).hexdigest()
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:
