@@ -1,4 +1,4 @@
-"""Isaac Lab configs of the T1, box, floor and room."""
+"""Isaac Lab configs of the robot, box, floor and room."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from isaaclab.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
 from isaaclab.sim import SpawnerCfg
 from isaaclab.utils import configclass
 
-from vofa_sim2real.core import t1
+from vofa_sim2real.core.robot import RobotSpec
+from vofa_sim2real.core.t1 import T1
 
 
 @configclass
-class T1SpawnCfg(SpawnerCfg):
-    func: str = "vofa_assets.usd:spawn_t1"
+class RobotSpawnCfg(SpawnerCfg):
+    func: str = "vofa_assets.usd:spawn_robot"
+    robot_json: str = T1.to_json()
     colliding_links: list[str] | None = None
     """Links that keep their collision shapes; None keeps all."""
     self_collision_pairs: list[tuple[str, str]] | None = None
@@ -56,36 +58,39 @@ BOX_CFG = RigidObjectCfg(
 )
 
 
-def standing_height(pose: Sequence[float]) -> float:
+def standing_height(robot: RobotSpec, pose: Sequence[float]) -> float:
     """Height of the upright trunk's origin above the sole, in a pose that bends the legs only in pitch."""
-    joints = {joint.child: (joint, angle) for joint, angle in zip(t1.JOINTS, pose, strict=True)}
-    link, (x, _, z) = t1.FEET[0], t1.SOLE
-    while link != t1.TRUNK:
+    joints = {joint.child: (joint, angle) for joint, angle in zip(robot.joints, pose, strict=True)}
+    link, (x, _, z) = robot.feet[0], robot.sole
+    while link != robot.trunk:
         joint, angle = joints[link]
         cos, sin = (math.cos(angle), math.sin(angle)) if joint.axis == "y" else (1.0, 0.0)
         link, x, z = joint.parent, joint.origin[0] + cos * x + sin * z, joint.origin[2] - sin * x + cos * z
     return -z
 
 
-def t1_cfg(pose: Sequence[float], kp: Sequence[float], kd: Sequence[float]) -> ArticulationCfg:
-    """A T1 standing in ``pose`` under PD control. All three lists, and the articulation's data, are in SDK order."""
+def robot_cfg(robot: RobotSpec, pose: Sequence[float], kp: Sequence[float], kd: Sequence[float]) -> ArticulationCfg:
+    """A robot standing in ``pose`` under PD control. The three lists, and the articulation's data, are in its order."""
 
     def named(values: Sequence[float]) -> dict[str, float]:
-        return dict(zip(t1.JOINT_NAMES, values, strict=True))
+        return dict(zip(robot.joint_names, values, strict=True))
 
+    motors = [joint.motor for joint in robot.joints]
+    start = ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, standing_height(robot, pose)), joint_pos=named(pose))
     return ArticulationCfg(
         prim_path="{ENV_REGEX_NS}/Robot",
-        spawn=T1SpawnCfg(),
-        init_state=ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, standing_height(pose)), joint_pos=named(pose)),
-        joint_ordering=t1.JOINT_NAMES,
-        body_ordering=t1.LINK_NAMES,
+        spawn=RobotSpawnCfg(robot_json=robot.to_json()),
+        init_state=start,
+        joint_ordering=robot.joint_names,
+        body_ordering=robot.link_names,
         actuators={
             "motors": ImplicitActuatorCfg(
                 joint_names_expr=[".*"],
                 stiffness=named(kp),
                 damping=named(kd),
-                armature=named([joint.motor.armature for joint in t1.JOINTS]),
-                joint_effort_limit=named([joint.effort for joint in t1.JOINTS]),
+                armature=named([motor.armature for motor in motors]),
+                # The tasks apply the torque-speed curves and joint friction through this drive.
+                joint_effort_limit=named([motor.peak_torque + motor.friction for motor in motors]),
             )
         },
     )

@@ -1,4 +1,4 @@
-"""Spawners that author the T1, box, floor and room on the USD stage from primitive shapes, so nothing is fetched."""
+"""Spawners that author the robot, box, floor and room on the USD stage from primitive shapes, so nothing is fetched."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from isaaclab.sim import clone, get_current_stage
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from vofa_assets import looks
-from vofa_sim2real.core import t1
-from vofa_sim2real.core.robot import Joint, Shape, Vec3
+from vofa_sim2real.core.robot import Joint, RobotSpec, Shape, Vec3
 
 if TYPE_CHECKING:
-    from vofa_assets.cfgs import BoxSpawnCfg, FloorSpawnCfg, RoomSpawnCfg, T1SpawnCfg
+    from vofa_assets.cfgs import BoxSpawnCfg, FloorSpawnCfg, RobotSpawnCfg, RoomSpawnCfg
 
 
 def _shape(path: str, shape: Shape, colour: Vec3) -> Usd.Prim:
@@ -75,23 +74,26 @@ def _joint(root: str, joint: Joint) -> None:
     revolute.CreateLowerLimitAttr(math.degrees(joint.limits[0]))
     revolute.CreateUpperLimitAttr(math.degrees(joint.limits[1]))
     drive = UsdPhysics.DriveAPI.Apply(revolute.GetPrim(), "angular")
-    drive.CreateMaxForceAttr(joint.effort)
+    drive.CreateMaxForceAttr(joint.motor.peak_torque)
     # The actuator cfg sets the real gains; these only mark the drive as a PD one.
     drive.CreateStiffnessAttr(1.0)
     drive.CreateDampingAttr(0.1)
 
 
 @clone
-def spawn_t1(path: str, cfg: T1SpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
-    """The T1 as an articulation, with every joint at zero."""
+def spawn_robot(path: str, cfg: RobotSpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
+    """A robot as an articulation, with every joint at zero."""
     root = _xform(path, translation)
-    UsdPhysics.ArticulationRootAPI.Apply(root)
+    robot = RobotSpec.from_json(cfg.robot_json)
     material = _material(path, 1.0)
-    origins = {t1.TRUNK: Gf.Vec3d()}
-    for joint in t1.JOINTS:
+    origins = {robot.trunk: Gf.Vec3d()}
+    for joint in robot.joints:
         origins[joint.child] = origins[joint.parent] + Gf.Vec3d(*joint.origin)
-    for link in t1.LINKS:
+    for link in robot.links:
         body = _xform(f"{path}/{link.name}", origins[link.name])
+        if link.name == robot.trunk:
+            # Given a plain parent as the root, PhysX would choose the root link itself, and choose the waist.
+            UsdPhysics.ArticulationRootAPI.Apply(body)
         inertial = _rigid_body(body, link.mass)
         inertial.CreateCenterOfMassAttr(Gf.Vec3f(*link.com))
         inertial.CreateDiagonalInertiaAttr(Gf.Vec3f(*link.inertia))
@@ -104,7 +106,7 @@ def spawn_t1(path: str, cfg: T1SpawnCfg, translation: Vec3 | None = None, **_: o
                 UsdGeom.Imageable(collider).CreatePurposeAttr(UsdGeom.Tokens.guide)
                 _collide(collider, material)
     UsdGeom.Scope.Define(get_current_stage(), f"{path}/joints")
-    for joint in t1.JOINTS:
+    for joint in robot.joints:
         _joint(path, joint)
     if cfg.self_collision_pairs is not None:
         _keep_only(root, {frozenset(pair) for pair in cfg.self_collision_pairs})

@@ -1,4 +1,4 @@
-"""Decorators that spare a term the steps on which nobody would read it."""
+"""Decorators that spare a term the steps on which nothing would read it."""
 
 from __future__ import annotations
 
@@ -15,29 +15,29 @@ Term = Callable[..., Tensor]
 
 
 def once_per_decision(observation: Term) -> Term:
-    """An observation is worked out once for all groups, and kept until the learner next looks."""
+    """An observation is worked out once for all groups, and cached until the learner next looks."""
 
     @wraps(observation)
-    def kept(env: VofaEnv) -> Tensor:
+    def cached(env: VofaEnv) -> Tensor:
         period = env.decision_period
         moment = (env.common_step_counter // period, period, env.resets)
-        if env.kept.get(observation, (None,))[0] != moment:
-            env.kept[observation] = (moment, observation(env))
-        return env.kept[observation][1]
+        if env.observation_cache.get(observation, (None,))[0] != moment:
+            env.observation_cache[observation] = (moment, observation(env))
+        return env.observation_cache[observation][1]
 
-    return kept
+    return cached
 
 
 def sampled(reward: Term) -> Term:
     """A reward that changes slowly is paid at the end of each decision, for the whole of it."""
 
     @wraps(reward)
-    def paid(env: VofaEnv, **params: Any) -> Tensor:
+    def scaled(env: VofaEnv, **params: Any) -> Tensor:
         if env.common_step_counter % env.decision_period:
-            return env.nothing
+            return env.zero_reward
         return reward(env, **params) * env.decision_period
 
-    return paid
+    return scaled
 
 
 def on_reset_steps(termination: Term) -> Term:
@@ -45,6 +45,6 @@ def on_reset_steps(termination: Term) -> Term:
 
     @wraps(termination)
     def checked(env: VofaEnv, **params: Any) -> Tensor:
-        return termination(env, **params) if env.may_reset else env.nobody
+        return termination(env, **params) if env.may_reset else env.no_termination
 
     return checked

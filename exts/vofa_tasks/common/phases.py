@@ -23,10 +23,10 @@ def follow_phases(
     """Scale settings by their factor for the present phase. The last phase uses them as they are configured.
 
     Args:
-        ends: The learner's ``advance`` at which each earlier phase ends.
+        ends: The learner's ``recipe_position`` at which each earlier phase ends.
         factors: For each setting, such as ``rewards.tilt.weight``, one factor for each earlier phase.
     """
-    phase = bisect(ends, env.advance)
+    phase = bisect(ends, env.recipe_position)
     live = {"rewards": env.reward_manager.cfg, "commands": env.command_manager.cfg, "events": env.event_manager.cfg}
     for setting, earlier in factors.items():
         *path, name = setting.split(".")

@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
-from vofa_sim2real.core import t1
+from vofa_sim2real.core.robot import RobotSpec
 
 if TYPE_CHECKING:
-    from isaaclab.assets import Articulation
+    from isaaclab.envs import ManagerBasedRLEnv
 
-HEAD = t1.LINK_NAMES.index(t1.HEAD)
-HANDS = [t1.LINK_NAMES.index(name) for name in t1.HANDS]
-FEET = [t1.LINK_NAMES.index(name) for name in t1.FEET]
-SHANKS = ("Shank_Left", "Shank_Right")
-PAIR = {
-    name: slice(left, right + 1, right - left)
-    for name, (left, right) in {"hands": HANDS, "feet": FEET, "knees": map(t1.LINK_NAMES.index, SHANKS)}.items()
-}
+
+def as_slice(ids: list[int]) -> slice:
+    """Evenly spaced indices as a slice, which unlike a list costs no copy, and no transfer to a GPU."""
+    step = ids[1] - ids[0] if len(ids) > 1 else 1
+    if ids != list(range(ids[0], ids[-1] + 1, step)):
+        raise ValueError(f"the indices {ids} are not evenly spaced")
+    return slice(ids[0], ids[-1] + 1, step)
+
+
+@dataclass(frozen=True)
+class BodyIds:
+    """Where a robot's named links are among all its links. Each slice takes the left, then the right."""
+
+    head: int
+    hands: slice
+    shanks: slice
+    feet: slice
+
+    @classmethod
+    def of(cls, robot: RobotSpec) -> BodyIds:
+        pairs = ([robot.link_names.index(name) for name in pair] for pair in (robot.hands, robot.shanks, robot.feet))
+        return cls(robot.link_names.index(robot.head), *map(as_slice, pairs))
 
 
 @cache
@@ -47,22 +62,27 @@ def _quaternion_tables(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
 def rotation(quat: Tensor) -> Tensor:
     """Rotation matrices, (..., 3, 3), of unit quaternions in (x, y, z, w) order; four operations in place of thirty."""
     rows, (first, second, sums) = quat.reshape(-1, 4), _quaternion_tables(quat.device)
+    if quat.is_cuda:
+        # A GPU may multiply matrices in TF32, whose error of 1e-3 would show in every direction.
+        return ((rows.unsqueeze(2) * rows.unsqueeze(1)).view(-1, 16, 1) * sums).sum(1).view(*quat.shape[:-1], 3, 3)
     return ((rows @ first).mul_(rows @ second) @ sums).view(*quat.shape[:-1], 3, 3)
 
 
-def turn(matrix: Tensor, vector: Tensor) -> Tensor:
+def rotate(matrix: Tensor, vector: Tensor) -> Tensor:
     """``matrix @ vector`` over leading axes."""
+    if matrix.is_cuda:
+        return (matrix * vector.unsqueeze(-2)).sum(-1)
     return (matrix @ vector.unsqueeze(-1)).squeeze(-1)
 
 
 class RobotState:
-    """The T1 at one instant. Suffixes name frames: ``_w`` world, ``_b`` trunk, ``_h`` heading (level, facing ahead)."""
+    """The robot at one instant. Suffixes name frames: ``_w`` world, ``_b`` trunk, ``_h`` heading (level, x ahead)."""
 
-    def __init__(self, robot: Articulation, noise: tuple[float, ...]) -> None:
-        self._data, self._noise = robot.data, noise
-        self.joint_pos: Tensor = robot.data.joint_pos.torch
-        self.joint_vel: Tensor = robot.data.joint_vel.torch
-        self.pos_w: Tensor = robot.data.root_link_pose_w.torch[:, :3]
+    def __init__(self, env: ManagerBasedRLEnv) -> None:
+        self._env, self._data, self._ids = env, env.scene["robot"].data, env.body_ids
+        self.joint_pos: Tensor = self._data.joint_pos.torch
+        self.joint_vel: Tensor = self._data.joint_vel.torch
+        self.pos_w: Tensor = self._data.root_link_pose_w.torch[:, :3]
 
     @cached_property
     def rot_w(self) -> Tensor:
@@ -79,7 +99,7 @@ class RobotState:
         """World vectors, (n, 2 or 3) or (n, k, 2 or 3), in the heading frame."""
         size = vectors_w.shape[-1]
         inverse = self.heading_w[:, :size, :size].mT
-        return turn(inverse if vectors_w.dim() == 2 else inverse.unsqueeze(1), vectors_w)
+        return rotate(inverse if vectors_w.dim() == 2 else inverse.unsqueeze(1), vectors_w)
 
     @cached_property
     def gravity_b(self) -> Tensor:
@@ -87,7 +107,7 @@ class RobotState:
 
     @cached_property
     def ang_vel_b(self) -> Tensor:
-        return turn(self.rot_w.mT, self._data.root_com_vel_w.torch[:, 3:])
+        return rotate(self.rot_w.mT, self._data.root_com_vel_w.torch[:, 3:])
 
     @cached_property
     def lin_vel_h(self) -> Tensor:
@@ -101,43 +121,60 @@ class RobotState:
 
     @cached_property
     def link_pose_w(self) -> Tensor:
-        """Position and quaternion of every link, (n, 24, 7)."""
+        """Position and quaternion of every link, (n, links, 7)."""
         return self._data.body_link_pose_w.torch
 
     @cached_property
     def hand_rot_w(self) -> Tensor:
-        return rotation(self.link_pose_w[:, PAIR["hands"], 3:])
+        return rotation(self.link_pose_w[:, self._ids.hands, 3:])
 
     @cached_property
     def hand_pos_w(self) -> Tensor:
         """The hands' tips, (n, 2, 3)."""
-        tips = turn(self.hand_rot_w, constant(t1.HAND_TIPS, self.pos_w.device))
-        return self.link_pose_w[:, PAIR["hands"], :3] + tips
+        tips = rotate(self.hand_rot_w, constant(self._env.robot_spec.hand_tips, self.pos_w.device))
+        return self.link_pose_w[:, self._ids.hands, :3] + tips
 
     @property
     def knee_pos_w(self) -> Tensor:
-        return self.link_pose_w[:, PAIR["knees"], :3]
+        return self.link_pose_w[:, self._ids.shanks, :3]
 
     @cached_property
     def foot_rot_w(self) -> Tensor:
-        return rotation(self.link_pose_w[:, PAIR["feet"], 3:])
+        return rotation(self.link_pose_w[:, self._ids.feet, 3:])
 
     @cached_property
     def sole_pos_w(self) -> Tensor:
         """The soles' centres, (n, 2, 3)."""
-        return self.link_pose_w[:, PAIR["feet"], :3] + turn(self.foot_rot_w, constant(t1.SOLE, self.pos_w.device))
+        return self.link_pose_w[:, self._ids.feet, :3] + rotate(
+            self.foot_rot_w, constant(self._env.robot_spec.sole, self.pos_w.device)
+        )
 
     @cached_property
     def foot_vel_w(self) -> Tensor:
         """Linear and angular velocity of the feet, (n, 2, 6)."""
-        return self._data.body_com_vel_w.torch[:, PAIR["feet"]]
+        return self._data.body_com_vel_w.torch[:, self._ids.feet]
 
     @cached_property
     def exact(self) -> Tensor:
-        """Gyro, gravity direction, joint positions and joint velocities, (n, 52)."""
+        """Gyro, gravity direction, joint positions and joint velocities, (n, 6 + 2 × joints)."""
         return torch.cat([self.ang_vel_b, self.gravity_b, self.joint_pos, self.joint_vel], 1)
 
     @cached_property
     def sensed(self) -> Tensor:
         """``exact`` as the robot's sensors report it. Controller and student share this one reading."""
-        return self.exact.addcmul(torch.randn_like(self.exact), constant(self._noise, self.pos_w.device))
+        env, device = self._env, self.pos_w.device
+        deviations = constant(env.cfg.sensor_noise.per_reading(self.joint_pos.shape[1]), device)
+        return env.drive.hardware.sense(self.exact).addcmul(env.noise.normal("sensors", len(deviations)), deviations)
+
+    @cached_property
+    def torque(self) -> Tensor:
+        """The motors' torque at the end of the control step. It is from the present state, so that backends agree."""
+        drive = self._env.drive
+        return drive.hardware.torque(
+            drive.arrived_targets(self._env.cfg.decimation - 1), self.joint_pos, self.joint_vel
+        )
+
+    @cached_property
+    def torque_share(self) -> Tensor:
+        """``torque`` as a share of what each joint can keep up."""
+        return self.torque / self._env.drive.hardware.rated_torque

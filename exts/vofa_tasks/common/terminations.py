@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from isaaclab.managers import TerminationTermCfg
+from isaaclab.utils import configclass
 from torch import Tensor
 
-from vofa_sim2real.core import success
+from vofa_sim2real.core import judge
 from vofa_tasks.common.decisions import on_reset_steps
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ def time_out(env: VofaEnv) -> Tensor:
 
 @on_reset_steps
 def fall(env: VofaEnv) -> Tensor:
-    return success.has_fallen(env.robot.pos_w[:, 2], env.robot.rot_w[:, 2, 2])
+    return judge.has_fallen(env.robot.pos_w[:, 2], env.robot.rot_w[:, 2, 2])
 
 
 def diverged(env: VofaEnv) -> Tensor:
@@ -30,3 +32,9 @@ def diverged(env: VofaEnv) -> Tensor:
     for body in env.scene.rigid_objects.values():
         speed = speed + body.data.root_com_vel_w.torch.abs().sum(1)
     return ~(speed < 1e4)
+
+
+@configclass
+class RobotTerminationsCfg:
+    fall = TerminationTermCfg(func=fall)
+    diverged = TerminationTermCfg(func=diverged)

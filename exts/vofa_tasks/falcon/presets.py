@@ -35,8 +35,12 @@ class EnvPresets(PresetCfg):
 class AgentPresets(PresetCfg):
     default: FalconRunnerCfg = FalconRunnerCfg()
     paper: FalconRunnerCfg = FalconRunnerCfg(
+        num_steps_per_env=24,
         max_iterations=10_000,
         algorithm=FalconAlgorithmCfg(
-            iterations=10_000, last_phase=0.0, lower=replace(_PPO, init_std=0.8), upper=replace(_PPO, init_std=0.6)
+            iterations=10_000,
+            average_snapshots=False,
+            lower=replace(_PPO, init_std=0.8),
+            upper=replace(_PPO, init_std=0.6),
         ),
     )

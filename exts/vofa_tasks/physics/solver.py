@@ -1,13 +1,14 @@
 """Newton's MuJoCo solver, stepped by MuJoCo's own threaded C engine in place of Warp.
 
 ``SolverMuJoCo`` already converts between Newton's layout and MuJoCo's, and on a CPU its arrays are NumPy views. Only
-the step between the two conversions is replaced, by one ``mujoco.rollout`` over all worlds and substeps.
+the step between the two conversions is replaced, by a ``mujoco.rollout`` over all worlds for each substep.
 """
 
 from __future__ import annotations
 
 import copy
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,8 @@ _FIELDS = {
     ModelFlags.SHAPE_PROPERTIES: ("geom_friction", "geom_size", "geom_pos", "geom_quat", "geom_solref", "geom_solimp"),
 }
 """What each kind of change can alter in one world's model."""
+Servo = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From the driven joints' positions and velocities to their targets, each (worlds, joints) in float32."""
 
 
 class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
@@ -47,7 +50,9 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         self._seen: dict[str, np.ndarray] = {}
         self._sensors = sensors
         self._threads = threads or available_cores()
-        self._delay: tuple[np.ndarray, np.ndarray] | None = None
+        self._servo: Servo | None = None
+        self.last_rollouts: list[Callable[[], object]] = []
+        """Kept so that the benchmark can time the bare engine on the very same work."""
         with tempfile.TemporaryDirectory() as folder:
             mjcf = str(Path(folder, "world.xml"))
             super().__init__(model, {**settings, "save_to_mjcf": mjcf})
@@ -55,9 +60,9 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         # MuJoCo would print each divergence and write MUJOCO_LOG.TXT; a termination term counts them instead.
         mujoco.set_mju_user_warning(lambda _: None)
 
-    def delay_targets(self, previous: np.ndarray, substeps: np.ndarray) -> None:
-        """In the next step, drive each world's joints to ``previous`` for its first ``substeps`` substeps."""
-        self._delay = (previous, substeps)
+    def set_servo(self, servo: Servo) -> None:
+        """From now on, take the position targets of each substep from ``servo``."""
+        self._servo = servo
 
     def notify_model_changed(self, flags: int) -> None:
         super().notify_model_changed(flags)
@@ -83,6 +88,8 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         self._data = [mujoco.MjData(template) for _ in range(self._threads)]
         self._rollout = Rollout(nthread=self._threads if self._threads > 1 and len(self.models) > 1 else 0)
         self._scratch = mujoco.MjData(template)
+        joints = template.actuator_trnid[self.position_actuators, 0]
+        self._joint_columns = 1 + template.jnt_qposadr[joints], 1 + template.nq + template.jnt_dofadr[joints]
 
     def _mirror(self) -> None:
         """Copy the values that changed from Warp's rows to each world's model."""
@@ -105,18 +112,6 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
             mujoco.mj_setConst(model, self._scratch)
         self._pending = 0
 
-    def _controls(self, held: np.ndarray, worlds: np.ndarray | slice) -> np.ndarray:
-        """``held`` for each substep, with the earlier targets in those that are late."""
-        controls = np.empty((len(held), self.substeps, held.shape[1]))
-        controls[:] = held[:, None]
-        if self._delay is not None:
-            previous, lag = (values[worlds] for values in self._delay)
-            late = np.arange(self.substeps)[:, None] < lag[:, None, None]
-            columns = self.position_actuators
-            controls[:, :, columns] = np.where(late, previous[:, None], held[:, None, columns])
-            self._delay = None
-        return controls
-
     def _mujoco_warp_step(self) -> None:
         timestep = float(self.mjw_model.opt.timestep.numpy()[0])
         if not self.models:
@@ -130,29 +125,38 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         data = self.mjw_data
         qpos, qvel = data.qpos.numpy(), data.qvel.numpy()
         nq = qpos.shape[1]
-        start = np.hstack([np.zeros((len(models), 1)), qpos[worlds], qvel[worlds]])
+        state = np.hstack([np.ones((len(qpos), 1)), qpos, qvel])
         parts = [data.ctrl, data.qfrc_applied, data.xfrc_applied] if self.forced else [data.ctrl]
-        held = np.hstack([part.numpy().reshape(len(self.active), -1)[worlds] for part in parts])
-        states = np.empty((len(models), self.substeps, start.shape[1]))
-        readings = np.empty((len(models), self.substeps, models[0].nsensordata))
-        self.last_rollout = partial(
-            self._rollout.rollout,
-            models,
-            self._data[: max(self._rollout.nthread, 1)],
-            start,
-            self._controls(held, worlds),
-            control_spec=_CTRL | _FORCES * self.forced,
-            skip_checks=True,
-            nstep=self.substeps,
-            chunk_size=max(len(models) // (4 * self._threads), 1),
-            state=states,
-            sensordata=readings,
-        )
-        """Kept so that the benchmark can time the bare engine on the very same work."""
-        self.last_rollout()
-        end = states[:, -1]
-        # MuJoCo moves a diverged world back to its spawn pose and stops its clock. Show NaN instead, as Warp does.
-        diverged = (end[:, 0] < (self.substeps - 0.5) * timestep) | ~np.isfinite(held).all(axis=1)
-        end[diverged] = np.nan
+        held = np.hstack([part.numpy().reshape(len(state), -1)[worlds] for part in parts], dtype=float)
+        readings = np.empty((len(models), 1, models[0].nsensordata))
+        diverged = ~np.isfinite(held).all(axis=1)
+        self.last_rollouts = []
+        for _ in range(self.substeps):
+            controls, start = held.copy(), state[worlds].copy()
+            if self._servo is not None:
+                targets = self._servo(*(state.take(ids, 1).astype(np.float32) for ids in self._joint_columns))[worlds]
+                controls[:, self.position_actuators] = targets
+                diverged |= ~np.isfinite(targets.sum(axis=1))
+            end = np.empty((len(models), 1, start.shape[1]))
+            rollout = partial(
+                self._rollout.rollout,
+                models,
+                self._data[: max(self._rollout.nthread, 1)],
+                start,
+                controls[:, None],
+                control_spec=_CTRL | _FORCES * self.forced,
+                skip_checks=True,
+                nstep=1,
+                chunk_size=max(len(models) // (4 * self._threads), 1),
+                state=end,
+                sensordata=readings,
+            )
+            rollout()
+            self.last_rollouts.append(rollout)
+            # MuJoCo moves a diverged world back to its spawn pose and restarts its clock, which here starts at 1 s.
+            diverged |= end[:, 0, 0] < 1.0
+            state[worlds] = end[:, 0]
+        # Show a diverged world as NaN, as Warp does.
+        end = np.where(diverged[:, None], np.nan, end[:, 0])
         qpos[worlds], qvel[worlds] = end[:, 1 : 1 + nq], end[:, 1 + nq :]
-        self._contacts.write(worlds, readings[:, -1])
+        self._contacts.write(worlds, readings[:, 0])

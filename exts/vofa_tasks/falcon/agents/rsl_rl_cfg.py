@@ -8,13 +8,13 @@ from vofa_tasks.physics.presets import by_device
 @configclass
 class FalconAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.falcon:Falcon"
-    iterations: int = by_device(cpu=3480, gpu=900)
+    iterations: int = by_device(cpu=2900, gpu=1200)
     """The length of the recipe, over which its schedules run."""
-    last_phase: float = 0.16
-    """The length of the phase that ends the recipe, as a share of all that goes before it."""
+    average_snapshots: bool = True
+    """End on the mean of the last few sets of weights."""
     estimator: tuple[int, ...] = (128, 64)
     """Hidden sizes of the network that learns the task's ``estimated`` observations, if it has any."""
-    lower: PpoCfg = PpoCfg(gamma=0.985, desired_kl=(0.025, 0.004), clip_reward=True)
+    lower: PpoCfg = PpoCfg(gamma=0.985, desired_kl=(0.025, 0.004), mini_batches=4, init_std=0.4, clip_reward=True)
     upper: PpoCfg = PpoCfg(
         actor=(64, 64),
         critic=(64, 32),
@@ -22,6 +22,7 @@ class FalconAlgorithmCfg:
         gamma=0.9,
         lam=0.85,
         epochs=1,
+        mini_batches=4,
         entropy=(0.002, 0.0),
         clip_reward=True,
     )
@@ -30,6 +31,6 @@ class FalconAlgorithmCfg:
 @configclass
 class FalconRunnerCfg(RunnerCfg):
     experiment_name: str = "controller"
-    num_steps_per_env: int = 24
+    num_steps_per_env: int = 16
     max_iterations: int = FalconAlgorithmCfg().iterations
     algorithm: FalconAlgorithmCfg = FalconAlgorithmCfg()

@@ -6,21 +6,22 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from vofa_sim2real.core import t1
 from vofa_tasks.common.drive import Drive, DriveCfg
 from vofa_tasks.learning import mirror
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
+_ERROR_SMOOTHING = 0.15
+"""The share of the way to the velocity's error that its filter goes in a step."""
+
 
 class WholeBodyAction(Drive):
-    """Offsets on the 23 joint targets: the upper agent's 10, then the lower agent's 13."""
-
-    mirror = mirror.JOINTS
+    """Offsets on the joint targets: the upper agent's, then the lower agent's."""
 
     def __init__(self, cfg: DriveCfg, env: VofaEnv) -> None:
-        super().__init__(cfg, env, t1.NUM_JOINTS)
+        super().__init__(cfg, env, len(env.robot_spec.joints))
+        self.mirror = mirror.joints(env.robot_spec)
         self.change = torch.zeros_like(self._actions)
         """This action less the last one."""
         self.jerk = torch.zeros_like(self._actions)
@@ -34,7 +35,7 @@ class WholeBodyAction(Drive):
         """Velocity less its command, (n, 3), low-passed so that the sway of each stride does not count."""
         if self._error_step != self._env.common_step_counter:
             self._error_step = self._env.common_step_counter
-            self._error = self._error.lerp(self._env.robot.twist - self.io.velocity, 0.15)
+            self._error = self._error.lerp(self._env.robot.twist - self.io.velocity, _ERROR_SMOOTHING)
         return self._error
 
     def reset(self, env_ids: torch.Tensor | slice) -> None:

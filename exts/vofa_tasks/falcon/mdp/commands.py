@@ -8,7 +8,7 @@ import torch
 from isaaclab.managers import CommandTerm, CommandTermCfg
 from isaaclab.utils import configclass
 
-from vofa_sim2real.core import t1
+from vofa_sim2real.core.robot import UPPER_BODY
 from vofa_tasks.common.robot import constant
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class VelocityCommand(DrawnCommand):
         low, high = (constant(tuple(limit), self.device) for limit in (self.spec.velocity_low, self.spec.velocity_high))
         velocity = (self.uniform(count, self.spec.velocity_low, self.spec.velocity_high) * 1.1).clamp(low, high)
         velocity = velocity.masked_fill(self.chance(count, self.cfg.zero_share, 3), 0.0)
-        velocity = velocity * torch.where(self.chance(count, self.cfg.slow_share), 0.4, 1.0)
+        velocity = velocity * torch.where(self.chance(count, self.cfg.slow_share), self.cfg.slow_scale, 1.0)
         pushing = self.uniform(count, self.cfg.push_low, self.cfg.push_high)
         velocity = torch.where(self.chance(count, self.cfg.push_share), pushing, velocity)
         return torch.cat([velocity, self.chance(count, self.cfg.stand_share)], 1)
@@ -89,10 +89,12 @@ class VelocityCommandCfg(CommandTermCfg):
     resampling_time_range: tuple[float, float] = (0.8, 4.0)
     zero_share: float = 0.2
     """Chance that each component is zero."""
-    slow_share: float = 0.15
+    slow_share: float = 0.25
+    slow_scale: float = 0.3
+    """``slow_share`` of the draws are scaled by this, as parking a box takes small steps."""
     push_share: float = 0.3
-    push_low: tuple[float, float, float] = (0.1, -0.25, -0.5)
-    push_high: tuple[float, float, float] = (0.65, 0.25, 0.5)
+    push_low: tuple[float, float, float] = (0.08, -0.25, -0.5)
+    push_high: tuple[float, float, float] = (0.6, 0.25, 0.5)
     """The velocities at which boxes are pushed, from which ``push_share`` of the draws come."""
     stand_share: float = 0.25
     extra_stand_time: float = 3.0
@@ -105,24 +107,24 @@ class UpperPoseCommand(DrawnCommand):
     cfg: UpperPoseCommandCfg
 
     def __init__(self, cfg: UpperPoseCommandCfg, env: VofaEnv) -> None:
-        super().__init__(cfg, env, t1.NUM_UPPER)
+        robot = env.robot_spec
+        super().__init__(cfg, env, robot.num_upper)
+        head, left, right = (robot.joint_ids(group) for group in UPPER_BODY)
+        self._arms = env.joint_ids("left_arm", "right_arm")
+        free = list(zip(cfg.free_low, cfg.free_high, strict=True))
+        mirrored = [
+            (a * robot.mirror_signs[i], b * robot.mirror_signs[i])
+            for i, (a, b) in zip(right, free[len(head) :], strict=True)
+        ]
+        self._free_low, self._free_high = zip(*free[: len(head + left)], *mirrored, strict=True)
 
     def draw(self, count: int) -> torch.Tensor:
-        offset = self.uniform(count, (-1.0,) * 10, (1.0,) * 10)
-        offset[:, 2:] *= torch.rand(count, 1, device=self.device).sqrt()
-        pushing = constant(tuple(self.spec.push_pose), self.device)
-        pushing = pushing + offset * constant(tuple(self.spec.upper_range), self.device)
-        sides = constant((1.0,) * 6 + t1.MIRROR_SIGNS[6:10], self.device)
-        free = (
-            self.uniform(
-                count,
-                self.cfg.free_low[:2] + self.cfg.free_low[2:] * 2,
-                self.cfg.free_high[:2] + self.cfg.free_high[2:] * 2,
-            )
-            * sides
-        )
-        resting = constant(tuple(self.spec.default_pose[:10]), self.device)
-        other = torch.where(self.chance(count, self.cfg.rest_share), resting, free)
+        size = self.value.shape[1]
+        offset = self.uniform(count, (-1.0,) * size, (1.0,) * size)
+        offset[:, self._arms] *= torch.rand(count, 1, device=self.device).sqrt()
+        pushing = self._env.drive.io.push_pose + offset * constant(tuple(self.spec.upper_range), self.device)
+        free = self.uniform(count, self._free_low, self._free_high)
+        other = torch.where(self.chance(count, self.cfg.rest_share), self._env.drive.io.default_pose[:size], free)
         return torch.where(self.chance(count, self.cfg.push_share), pushing, other)
 
 

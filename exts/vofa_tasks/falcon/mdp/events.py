@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
 
-def dull_reflex(env: VofaEnv, env_ids: torch.Tensor | slice, by: float) -> None:
+def raise_catch_threshold(env: VofaEnv, env_ids: torch.Tensor | slice, by: float) -> None:
     """Raise the speed at which a standing robot steps, by up to ``by`` times itself, while it learns.
 
     Exploration noise alone would set it stepping, and it would never practise standing. For the same reason, a jolt
     on the arms does nothing then.
     """
-    if env.advance > 0.0:
+    if env.recipe_position > 0.0:
         env.drive.io.catch_jolt = math.inf
         speeds = env.drive.io.catch_speed
         speeds[env_ids] = env.controller_spec.catch_speed * torch.empty_like(speeds[env_ids]).uniform_(1.0, 1 + by)

@@ -9,45 +9,47 @@ import warp as wp
 from isaaclab.managers import CommandTermCfg, CurriculumTermCfg, ManagerTermBase
 from isaaclab.utils import configclass
 
-from vofa_sim2real.core import t1
-from vofa_tasks.common.robot import HANDS, PAIR, constant, rotation, turn
+from vofa_sim2real.core.episode import GRAVITY
+from vofa_tasks.common.robot import constant, rotate, rotation
 from vofa_tasks.falcon.mdp.commands import DrawnCommand
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
-_ARM_JOINTS = t1.JOINTS[2:10]
-_ARM_AXES = tuple(tuple(float(joint.axis == axis) for axis in "xyz") for joint in _ARM_JOINTS)
-ARM_EFFORT = _ARM_JOINTS[0].effort
+_PUSHING_VELOCITY, _AGILE_VELOCITY = (0.3, 0.0, 0.0), (0.7, 0.6, 1.3)
+"""Forces are eased as the command departs from the first of these, fully when it is off by the second (m/s, rad/s)."""
 
 
-def arm_jacobians(link_pose_w: torch.Tensor, tips_w: torch.Tensor) -> torch.Tensor:
-    """How each hand's tip moves with each of its arm's four joints, in world axes, (n, 2, 4, 3)."""
-    arms = link_pose_w[:, 3:11]
-    axes = turn(rotation(arms[..., 3:]), constant(_ARM_AXES, arms.device)).unflatten(1, (2, 4))
-    levers = tips_w.unsqueeze(2) - arms[..., :3].unflatten(1, (2, 4))
-    return torch.linalg.cross(axes, levers)
+def arm_jacobians(env: VofaEnv) -> torch.Tensor:
+    """How each hand's tip moves with each joint of its arm, in world axes, (n, 2, joints of an arm, 3)."""
+    joints = env.joint_ids("left_arm", "right_arm")
+    arms = env.robot.link_pose_w[:, 1:][:, joints]
+    axes = tuple(tuple(float(joint.axis == axis) for axis in "xyz") for joint in env.robot_spec.joints[joints])
+    axes_w = rotate(rotation(arms[..., 3:]), constant(axes, env.device)).unflatten(1, (2, -1))
+    return torch.linalg.cross(axes_w, env.robot.hand_pos_w.unsqueeze(2) - arms[..., :3].unflatten(1, (2, -1)))
 
 
-def arm_load(link_pose_w: torch.Tensor, tips_w: torch.Tensor, forces_w: torch.Tensor) -> torch.Tensor:
-    """The largest share of a motor's effort that holding each hand's force takes (``Jᵀ·F``), (n, 2, 1)."""
-    return turn(arm_jacobians(link_pose_w, tips_w), forces_w).abs().amax(-1, keepdim=True) / ARM_EFFORT
+def arm_load(env: VofaEnv, forces_w: torch.Tensor) -> torch.Tensor:
+    """The largest share of a motor's ceiling that holding each hand's force takes (``Jᵀ·F``), (n, 2, 1)."""
+    ceiling = env.drive.hardware.ceiling[:, env.joint_ids("left_arm", "right_arm")].unflatten(1, (2, -1))
+    return (rotate(arm_jacobians(env), forces_w).abs() / ceiling).amax(-1, keepdim=True)
 
 
 def apply_to_hands(env: VofaEnv, forces_w: torch.Tensor, points: torch.Tensor) -> None:
     """Push on each hand at a point of its link; both are (n, 2, 3). Isaac Lab counts from the centre of mass."""
+    links, hands = env.robot_spec.links, env.body_ids.hands
     composer = env.scene["robot"].permanent_wrench_composer
     if not composer.active:
-        composer.set_forces_and_torques_index(forces=forces_w.new_zeros(env.num_envs, len(t1.LINKS), 3))
+        composer.set_forces_and_torques_index(forces=forces_w.new_zeros(env.num_envs, len(links), 3))
     # Setting them by that call would clear seven buffers of every link first.
-    forces = turn(env.robot.hand_rot_w.mT, forces_w)
-    levers = points - constant(tuple(t1.LINKS[hand].com for hand in HANDS), env.device)
-    wp.to_torch(composer.local_force_b)[:, PAIR["hands"]] = forces
-    wp.to_torch(composer.local_torque_b)[:, PAIR["hands"]] = torch.linalg.cross(levers, forces)
+    forces = rotate(env.robot.hand_rot_w.mT, forces_w)
+    levers = points - constant(tuple(link.com for link in links[hands]), env.device)
+    wp.to_torch(composer.local_force_b)[:, hands] = forces
+    wp.to_torch(composer.local_torque_b)[:, hands] = torch.linalg.cross(levers, forces)
 
 
 class HandForceCommand(DrawnCommand):
-    """A force at each hand's tip, in the heading frame, that the actors are never told.
+    """A force at each hand's tip, in the heading frame, that the actors never observe.
 
     A drawn force is scaled by the curriculum's level, and cut to what the arms' motors can hold in their present pose.
     A steady one then acts whatever the robot does. A resisting one acts as a box's friction does: it builds up as the
@@ -64,7 +66,7 @@ class HandForceCommand(DrawnCommand):
         self.push = torch.zeros(self.num_envs, device=self.device)
         """The backward force on both hands together, in newtons."""
         self._wanted = torch.zeros_like(self.force_h)
-        self._tips = constant(t1.HAND_TIPS, self.device).repeat(self.num_envs, 1, 1)
+        self._tips = constant(env.robot_spec.hand_tips, self.device).repeat(self.num_envs, 1, 1)
 
     @property
     def command(self) -> torch.Tensor:
@@ -95,8 +97,8 @@ class HandForceCommand(DrawnCommand):
 
     def _ease(self) -> torch.Tensor:
         """No box is pushed hard at a run, backwards or in a fast turn."""
-        from_pushing = self._env.drive.io.velocity - constant((0.3, 0.0, 0.0), self.device)
-        agile = (from_pushing / constant((0.7, 0.6, 1.3), self.device)).square().amax(1).clamp(max=1.0)
+        from_pushing = self._env.drive.io.velocity - constant(_PUSHING_VELOCITY, self.device)
+        agile = (from_pushing / constant(_AGILE_VELOCITY, self.device)).square().amax(1).clamp(max=1.0)
         return 1.0 - agile * torch.where(self.resisting, 0.65, 0.3)
 
     def _bearable(self) -> torch.Tensor:
@@ -104,8 +106,11 @@ class HandForceCommand(DrawnCommand):
         if not self.cfg.eased:
             return wanted
         wanted = wanted * self._ease().view(-1, 1, 1)
-        load = arm_load(robot.link_pose_w, robot.hand_pos_w, turn(robot.heading_w.unsqueeze(1), wanted))
-        return wanted / (load / self.cfg.effort_share).clamp(min=1.0)
+        load = arm_load(self._env, rotate(robot.heading_w.unsqueeze(1), wanted)) / self.cfg.effort_share
+        # A box may resist more than the feet can push, but a steady force that large would only slide the robot.
+        traction = self._env.drive.hardware.grip * (self.cfg.grip_share * self._env.robot_spec.mass * GRAVITY)
+        slip = wanted[..., :2].sum(1).norm(dim=1, keepdim=True) / traction * ~self.resisting.unsqueeze(1)
+        return wanted / torch.maximum(load, slip.unsqueeze(1)).clamp(min=1.0)
 
     def _update_command(self) -> None:
         if self._env.may_reset:
@@ -116,7 +121,7 @@ class HandForceCommand(DrawnCommand):
         steady = self.force_h.lerp(wanted, (dt / self.value[:, 6]).view(-1, 1, 1))
         self.force_h = torch.where(self.resisting.view(-1, 1, 1), wanted * share.view(-1, 1, 1), steady)
         self.push = -self.force_h[..., 0].sum(1)
-        apply_to_hands(self._env, turn(robot.heading_w.unsqueeze(1), self.force_h), self._tips)
+        apply_to_hands(self._env, rotate(robot.heading_w.unsqueeze(1), self.force_h), self._tips)
 
 
 @configclass
@@ -125,12 +130,12 @@ class HandForceCommandCfg(CommandTermCfg):
     resampling_time_range: tuple[float, float] = (1.5, 7.0)
     level: float = 0.15
     """Where the curriculum starts."""
-    resistance: float = 160.0
+    resistance: float = 190.0
     """The largest resisting force on both hands together, in newtons."""
     resist_share: float = 0.3
     stiffness: float = 2500.0
     """How fast a resisting force builds up, in newtons for each metre that the trunk moves forward."""
-    push: float = 105.0
+    push: float = 115.0
     """The largest steady backward force on both hands together, in newtons."""
     push_share: float = 0.45
     load_low: tuple[float, float, float] = (-20.0, -20.0, -30.0)
@@ -139,8 +144,10 @@ class HandForceCommandCfg(CommandTermCfg):
     load_share: float = 0.08
     eased: bool = True
     """Whether a force is cut to suit the commanded motion and the arms' motors. Evaluation applies it whole."""
-    effort_share: float = 0.88
-    """How much of an arm motor's effort a force may take."""
+    effort_share: float = 0.92
+    """How much of an arm motor's ceiling a force may take."""
+    grip_share: float = 0.55
+    """How much of the feet's grip a steady force may take."""
     smoothing: tuple[float, float] = (0.03, 0.5)
     """A steady force's time constant, in seconds."""
 

@@ -8,7 +8,7 @@ import torch
 from isaaclab.managers import ManagerTermBase, ObservationTermCfg
 
 from vofa_tasks.learning import mirror
-from vofa_tasks.learning.controller import COMMAND_MIRROR, FRAME_MIRROR, input_mirror
+from vofa_tasks.learning.controller import command_mirror, frame_mirror, input_mirror
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
@@ -20,22 +20,25 @@ class ControllerInputs(ManagerTermBase):
     def __init__(self, cfg: ObservationTermCfg, env: VofaEnv) -> None:
         super().__init__(cfg, env)
         self.mirror = input_mirror(env.controller_spec)
-        self._instant: tuple[int, int] | None = None
+        self._state_version: tuple[int, int] | None = None
 
     def __call__(self, env: VofaEnv) -> torch.Tensor:
-        if self._instant != env.instant:
-            self._instant = env.instant
+        if self._state_version != env.state_version:
+            self._state_version = env.state_version
             velocity, pose = env.command_manager.get_term("velocity"), env.command_manager.get_command("upper_pose")
             env.drive.inputs = env.drive.io.observe(env.robot.sensed, velocity.command[:, :3], pose, velocity.stand)
         return env.drive.inputs
 
 
-NEWEST_MIRROR = mirror.join(COMMAND_MIRROR, FRAME_MIRROR)
-
-
-def newest_inputs(env: VofaEnv) -> torch.Tensor:
+class NewestInputs(ManagerTermBase):
     """The commands and the newest frame of the actors' input."""
-    return env.drive.inputs[:, : len(NEWEST_MIRROR)]
+
+    def __init__(self, cfg: ObservationTermCfg, env: VofaEnv) -> None:
+        super().__init__(cfg, env)
+        self.mirror = mirror.join(command_mirror(env.robot_spec), frame_mirror(env.robot_spec))
+
+    def __call__(self, env: VofaEnv) -> torch.Tensor:
+        return env.drive.inputs[:, : len(self.mirror)]
 
 
 UNSENSED_MIRROR = mirror.join(mirror.PLANAR, mirror.PLANAR, mirror.VECTOR, mirror.FLIPPED)
@@ -60,3 +63,13 @@ def hidden_state(env: VofaEnv) -> torch.Tensor:
     stopping = [env.drive.io.walking - 1.0, commands.get_command("velocity")[:, 3:]]
     hidden = [robot.lin_vel_h * 2.5, (height - 0.64) * 20.0, *stopping, env.drive.velocity_error * 5.0]
     return torch.cat([*hidden, commands.get_command("hand_force") * 0.05, soles.flatten(1) * 6.0], 1)
+
+
+HARDWARE_MIRROR = mirror.join(*[mirror.SAME] * 3)
+
+
+def hardware(env: VofaEnv) -> torch.Tensor:
+    """Also only for the critics: the motors' strength, the feet's grip and the present delay."""
+    drive = env.drive
+    delay = drive.lag.unsqueeze(1) * (env.physics_dt / env.step_dt)
+    return torch.cat([drive.hardware.strength * 2.0 - 1.0, drive.hardware.grip.log() * 2.0 + 0.7, delay - 1.0], 1)

@@ -11,9 +11,9 @@ from isaaclab.utils import configclass
 from isaaclab.utils.math import wrap_to_pi
 from torch import Tensor
 
-from vofa_tasks.common.robot import constant, turn
+from vofa_tasks.common.robot import constant, rotate
 from vofa_tasks.falcon.mdp import commands
-from vofa_tasks.falcon.mdp.forces import ARM_EFFORT, apply_to_hands, arm_jacobians
+from vofa_tasks.falcon.mdp.forces import apply_to_hands, arm_jacobians
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
@@ -76,7 +76,7 @@ class GlidingPoseCommand(commands.UpperPoseCommand):
         return self._pose
 
     def reset(self, env_ids: Tensor | slice) -> dict[str, Tensor]:
-        self._pose[env_ids] = constant(tuple(self.spec.default_pose[:10]), self.device)
+        self._pose[env_ids] = self._env.drive.io.default_pose[: self.value.shape[1]]
         return super().reset(env_ids)
 
     def _update_command(self) -> None:
@@ -111,13 +111,12 @@ class CappedForceCommand(commands.DrawnCommand):
         shares, phase, sweep, points, used = self.value.split([3, 2, 2, 2, 6], 1)
         phase += (1.0 - io.stride) * env.step_dt / sweep
         swing = 2.0 * (phase % 2.0 - 1.0).abs() - 1.0
-        caps = (cfg.effort_share * ARM_EFFORT / (arm_jacobians(robot.link_pose_w, robot.hand_pos_w).abs() + 0.01)).amin(
-            2
-        )
+        effort = env.drive.hardware.rated_torque[env.joint_ids("left_arm", "right_arm")].view(2, -1, 1)
+        caps = (cfg.effort_share * effort / (arm_jacobians(env).abs() + 0.01)).amin(2)
         force = self.level[:, None, None] * shares.unsqueeze(1) * caps * swing.unsqueeze(2)
         force = (force + torch.rand_like(force) * (cfg.level > 0.0)) * used.view(-1, 2, 3)
         force = force.clamp(constant(tuple(cfg.low), self.device), constant(tuple(cfg.high), self.device))
-        against = -torch.nn.functional.normalize(turn(robot.heading_w[:, :2, :2], io.velocity[:, :2])).unsqueeze(1)
+        against = -torch.nn.functional.normalize(rotate(robot.heading_w[:, :2, :2], io.velocity[:, :2])).unsqueeze(1)
         resisting = (force[..., :2] * against).sum(-1, keepdim=True).abs() * against
         force[..., :2] = torch.where(io.stride.unsqueeze(2) > 0.0, resisting, force[..., :2])
         self.force_w = force

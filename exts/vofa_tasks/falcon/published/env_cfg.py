@@ -1,4 +1,4 @@
-"""FALCON's published configuration for the T1. Efforts and joint ranges stay the vendor's."""
+"""FALCON's published configuration for the T1. The motors, their delay and the joint ranges stay the robot's own."""
 
 from __future__ import annotations
 
@@ -11,25 +11,30 @@ from isaaclab.sensors import ContactSensorCfg
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import preset
 
+from vofa_sim2real.core.robot import LOWER_BODY, UPPER_BODY, RobotSpec
 from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, SceneCfg, SensorNoiseCfg
 from vofa_tasks.falcon import env_cfg as lean
-from vofa_tasks.falcon.env_cfg import LOWER, UPPER
 from vofa_tasks.falcon.mdp import rewards
 from vofa_tasks.falcon.mdp.commands import UpperPoseCommandCfg
 from vofa_tasks.falcon.published import commands, terms
-from vofa_tasks.learning.controller import ControllerSpec, both_sides
+from vofa_tasks.learning.controller_spec import ControllerSpec, both_sides
 
 SPEC = ControllerSpec(
     default_pose=both_sides((0.0, 0.0), (0.2, -1.35, 0.0, -0.5), (-0.2, 0.0, 0.0, 0.4, -0.25, 0.0)),
-    kp=(5.0,) * 2 + (20.0,) * 8 + ControllerSpec.kp[10:],
-    kd=(0.5,) * 10 + ControllerSpec.kd[10:],
+    kp=(5.0,) * 2 + (20.0,) * 8 + (200.0,) + (200.0, 200.0, 200.0, 200.0, 50.0, 50.0) * 2,
+    kd=(0.5,) * 10 + (5.0,) + (5.0, 5.0, 5.0, 5.0, 3.0, 3.0) * 2,
     push_pose=both_sides((0.0, 0.0), (-0.65, -1.35, 0.0, -0.7)),
     upper_range=(1.0,) * 10,
     velocity_low=(-1.0,) * 3,
     velocity_high=(1.0,) * 3,
     history=(0, 1, 2, 3, 4),
-    swing=(0.0,) * 6,
+    largest_action=100.0,
+    swing={},
+    bow={},
+    forward_step={},
+    sideways_step={},
+    turning_step={},
     published=True,
 )
 
@@ -61,11 +66,11 @@ class RewardsCfg:
     torso_rates = reward(terms.roll_pitch_rate, -1.0)
     tilt = reward(terms.tilt, -1.5, power=2)
     torso_tilt = reward(terms.tilt, -1.0, power=1)
-    torque = reward(terms.torque, -1e-5, ramped=True, joints=LOWER)
-    joint_speed = reward(terms.joint_speed, -1e-3, ramped=True, joints=LOWER)
-    joint_acceleration = reward(terms.joint_acceleration, -2.5e-7, ramped=True, joints=LOWER)
-    action_change = reward(rewards.action_change, -0.5, ramped=True, joints=LOWER)
-    joint_limits = reward(terms.beyond_range, -5.0, ramped=True, joints=LOWER, share=0.95)
+    torque = reward(terms.torque, -1e-5, ramped=True, joints=LOWER_BODY)
+    joint_speed = reward(terms.joint_speed, -1e-3, ramped=True, joints=LOWER_BODY)
+    joint_acceleration = reward(terms.joint_acceleration, -2.5e-7, ramped=True, joints=LOWER_BODY)
+    action_change = reward(rewards.action_change, -0.5, ramped=True, joints=LOWER_BODY)
+    joint_limits = reward(terms.beyond_range, -5.0, ramped=True, joints=LOWER_BODY, share=0.95)
     foot_slip = reward(terms.foot_slip, -0.2, stand=10.0)
     foot_tilt = reward(terms.foot_tilt, -2.0)
     foot_lift = reward(terms.foot_lift, -5.0, stand=0.0, height=0.08, slack=0.02)
@@ -77,7 +82,7 @@ class RewardsCfg:
     ankle_roll = reward(terms.ankle_roll, -2.0)
     straight_knees = reward(terms.straight_knees, -1.0, angle=0.35)
     staggered_feet = reward(terms.staggered_feet, -5.0)
-    standing_joint_speed = reward(terms.joint_speed, -1e-3, walk=0.0, joints=LOWER)
+    standing_joint_speed = reward(terms.joint_speed, -1e-3, walk=0.0, joints=LOWER_BODY)
     standing_off_centre = reward(terms.off_centre, -5.0, walk=0.0)
     standing_foot_lifted = reward(terms.foot_lifted, -0.15, walk=0.0)
     standing_asymmetry = reward(terms.asymmetry, -0.5, walk=0.0)
@@ -86,13 +91,13 @@ class RewardsCfg:
     fall = reward(terms.fallen, -250.0)
 
     track_upper_pose = upper(rewards.track_upper_pose, 4.0, widths=(0.1,))
-    upper_torque = upper(terms.torque, -1e-5, ramped=True, joints=UPPER)
-    upper_joint_speed = upper(terms.joint_speed, -1e-3, ramped=True, joints=UPPER)
-    upper_joint_acceleration = upper(terms.joint_acceleration, -2.5e-7, ramped=True, joints=UPPER)
-    upper_action_change = upper(rewards.action_change, -0.5, ramped=True, joints=UPPER)
-    upper_joint_limits = upper(terms.beyond_range, -5.0, ramped=True, joints=UPPER, share=1.0)
-    upper_speed_limits = upper(rewards.overspeed, -5.0, ramped=True, joints=UPPER, share=1.0)
-    upper_torque_limits = upper(terms.beyond_effort, -0.1, ramped=True, joints=UPPER, share=0.9)
+    upper_torque = upper(terms.torque, -1e-5, ramped=True, joints=UPPER_BODY)
+    upper_joint_speed = upper(terms.joint_speed, -1e-3, ramped=True, joints=UPPER_BODY)
+    upper_joint_acceleration = upper(terms.joint_acceleration, -2.5e-7, ramped=True, joints=UPPER_BODY)
+    upper_action_change = upper(rewards.action_change, -0.5, ramped=True, joints=UPPER_BODY)
+    upper_joint_limits = upper(terms.beyond_range, -5.0, ramped=True, joints=UPPER_BODY, share=1.0)
+    upper_speed_limits = upper(rewards.overspeed, -5.0, ramped=True, joints=UPPER_BODY, share=1.0)
+    upper_torque_limits = upper(terms.beyond_effort, -0.1, ramped=True, joints=UPPER_BODY, share=0.9)
     upper_hand_linear_jerk = upper(terms.hand_jerk, -0.1, axes=(0, 3))
     upper_hand_angular_jerk = upper(terms.hand_jerk, -0.01, axes=(3, 6))
 
@@ -164,9 +169,9 @@ class PublishedFalconEnvCfg(lean.FalconEnvCfg):
 
     def __post_init__(self) -> None:
         self.sim.dt = 0.005
-        self.actions.drive = DriveCfg(class_type=terms.PublishedAction)
+        self.actions.drive = DriveCfg(class_type=terms.PublishedAction, grip=(0.25, 1.25))
         self.observations.critic, self.observations.estimated = CriticCfg(), None
         self.terminations.fall = TerminationTermCfg(func=terms.fall, params={"height": 0.3, "tilt": 0.8})
 
-    def training_self_collisions(self) -> list[tuple[str, str]]:
+    def training_self_collisions(self, robot: RobotSpec) -> list[tuple[str, str]]:
         return []

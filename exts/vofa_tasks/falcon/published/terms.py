@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from vofa_tasks.common.drive import DriveCfg
-from vofa_tasks.common.robot import PAIR, turn
+from vofa_tasks.common.robot import rotate
 from vofa_tasks.falcon.mdp import rewards
 from vofa_tasks.falcon.mdp.actions import WholeBodyAction
-from vofa_tasks.falcon.mdp.rewards import Span
+from vofa_tasks.falcon.mdp.rewards import Groups
 from vofa_tasks.falcon.published.commands import penalty_scale
 from vofa_tasks.learning import mirror
 
@@ -40,20 +40,17 @@ class PublishedAction(WholeBodyAction):
         super().reset(env_ids)
         self.flight[env_ids] = self.last_flight[env_ids] = 0.0
 
-    def draw_lag(self) -> Tensor:
-        return torch.randint_like(self.lag, 2) * round(self.cfg.delay[1] / self._env.physics_dt)
-
 
 def feet_down(env: VofaEnv) -> Tensor:
     return env.scene["foot_contacts"].data.net_forces_w.torch[..., 2] > 1.0
 
 
 def _hand_vel(env: VofaEnv) -> Tensor:
-    return env.scene["robot"].data.body_com_vel_w.torch[:, PAIR["hands"]].clone()
+    return env.scene["robot"].data.body_com_vel_w.torch[:, env.body_ids.hands].clone()
 
 
 def _velocity_b(env: VofaEnv) -> Tensor:
-    return turn(env.robot.rot_w.mT, turn(env.robot.heading_w, env.robot.lin_vel_h))
+    return rotate(env.robot.rot_w.mT, rotate(env.robot.heading_w, env.robot.lin_vel_h))
 
 
 def _mode(env: VofaEnv, walk: float, stand: float) -> Tensor:
@@ -97,7 +94,9 @@ def track_height(env: VofaEnv, width: float, free_at: float) -> Tensor:
 
 
 def track_waist(env: VofaEnv, width: float) -> Tensor:
-    return (-(env.robot.joint_pos[:, 10] - env.drive.io.posture[:, 0]).square() / width).exp()
+    return (
+        -(env.robot.joint_pos[:, env.joint_ids("waist")].sum(1) - env.drive.io.posture[:, 0]).square() / width
+    ).exp()
 
 
 def air_time(env: VofaEnv, wanted: float, least_speed: float) -> Tensor:
@@ -125,27 +124,27 @@ def tilt(env: VofaEnv, power: int) -> Tensor:
     return env.robot.gravity_b[:, :2].abs().pow(power).sum(1)
 
 
-def torque(env: VofaEnv, joints: Span) -> Tensor:
-    return env.drive.torque.clamp(-env.drive.io.effort, env.drive.io.effort)[:, slice(*joints)].square().sum(1)
+def torque(env: VofaEnv, joints: Groups) -> Tensor:
+    return env.robot.torque[:, env.joint_ids(*joints)].square().sum(1)
 
 
-def joint_speed(env: VofaEnv, joints: Span) -> Tensor:
-    return env.robot.joint_vel[:, slice(*joints)].square().sum(1)
+def joint_speed(env: VofaEnv, joints: Groups) -> Tensor:
+    return env.robot.joint_vel[:, env.joint_ids(*joints)].square().sum(1)
 
 
-def joint_acceleration(env: VofaEnv, joints: Span) -> Tensor:
-    return ((env.robot.joint_vel - env.drive.joint_vel) / env.step_dt)[:, slice(*joints)].square().sum(1)
+def joint_acceleration(env: VofaEnv, joints: Groups) -> Tensor:
+    return ((env.robot.joint_vel - env.drive.joint_vel) / env.step_dt)[:, env.joint_ids(*joints)].square().sum(1)
 
 
-def beyond_range(env: VofaEnv, joints: Span, share: float) -> Tensor:
+def beyond_range(env: VofaEnv, joints: Groups, share: float) -> Tensor:
     io = env.drive.io
     excess = (env.robot.joint_pos - (io.low + io.high) / 2).abs() - share * (io.high - io.low) / 2
-    return excess[:, slice(*joints)].clamp(min=0.0).sum(1)
+    return excess[:, env.joint_ids(*joints)].clamp(min=0.0).sum(1)
 
 
-def beyond_effort(env: VofaEnv, joints: Span, share: float) -> Tensor:
-    effort = env.drive.io.effort
-    return (env.drive.torque.abs().minimum(effort) - share * effort)[:, slice(*joints)].clamp(min=0.0).sum(1)
+def beyond_effort(env: VofaEnv, joints: Groups, share: float) -> Tensor:
+    effort = env.drive.hardware.rated_torque
+    return (env.robot.torque.abs() - share * effort)[:, env.joint_ids(*joints)].clamp(min=0.0).sum(1)
 
 
 def foot_slip(env: VofaEnv) -> Tensor:
@@ -184,16 +183,16 @@ def wrong_support(env: VofaEnv) -> Tensor:
 
 def hip_roll_and_yaw(env: VofaEnv) -> Tensor:
     io = env.drive.io
-    offsets = rewards.posture(env, (0.0,) + (0.0, 1.0, 1.0, 0.0, 0.0, 0.0) * 2)
+    offsets = rewards.posture(env, {"hip_roll": 1.0, "hip_yaw": 1.0})
     return offsets * torch.where(io.stride[:, 0] > 0.0, 1.0, io.posture[:, 1])
 
 
 def ankle_roll(env: VofaEnv) -> Tensor:
-    return env.robot.joint_pos[:, 16::6].abs().sum(1)
+    return env.robot.joint_pos[:, env.joint_ids("ankle_roll")].abs().sum(1)
 
 
 def straight_knees(env: VofaEnv, angle: float) -> Tensor:
-    return (env.robot.joint_pos[:, 14::6] < angle).sum(1).float()
+    return (env.robot.joint_pos[:, env.joint_ids("knee")] < angle).sum(1).float()
 
 
 def staggered_feet(env: VofaEnv) -> Tensor:
@@ -210,7 +209,7 @@ def foot_lifted(env: VofaEnv) -> Tensor:
 
 def asymmetry(env: VofaEnv) -> Tensor:
     position = env.robot.joint_pos
-    return (position - mirror.reflect(position, mirror.JOINTS))[:, 11:17].abs().sum(1)
+    return (position - mirror.reflect(position, env.drive.mirror))[:, env.joint_ids("left_leg")].abs().sum(1)
 
 
 def drift(env: VofaEnv, below: float) -> Tensor:
@@ -225,5 +224,5 @@ def fallen(env: VofaEnv) -> Tensor:
     return env.termination_manager.terminated.float()
 
 
-def hand_jerk(env: VofaEnv, axes: Span) -> Tensor:
+def hand_jerk(env: VofaEnv, axes: tuple[int, int]) -> Tensor:
     return (_hand_vel(env) - env.drive.hand_vel)[..., slice(*axes)].norm(dim=-1).sum(1)
