@@ -1,9 +1,14 @@
 import contextlib
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+# The tests build CPU tensors and expect mujoco_cpu. This comes before torch loads, and covers child processes too.
+if not os.environ.get("VOFA_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(scope="session")
@@ -13,16 +18,22 @@ def root():
 
 @pytest.fixture
 def make_env():
-    """Opens a task's environment. ``still`` removes noise and randomisation; ``endless`` every termination."""
+    """Opens a task's environment. ``still`` removes noise and randomisation; ``endless`` every termination.
+
+    With ``shipped``, it is set up for the shipped policy.
+    """
     import torch
 
     from vofa_tasks.common.launch import open_env, resolve
+    from vofa_tasks.learning import checkpoint as checkpoints
     from vofa_tasks.learning.stages import STAGES
 
     @contextlib.contextmanager
-    def make(stage, count, *overrides, still=False, endless=True, change=None, **kwargs):
+    def make(stage, count, *overrides, still=False, endless=True, change=None, shipped=False, **kwargs):
         cfg, _ = resolve(STAGES[stage].task, overrides)
         cfg.scene.num_envs, cfg.seed = count, 0
+        if shipped:
+            cfg.adopt(checkpoints.load(stage))
         if still:
             for name in vars(cfg.sensor_noise):
                 setattr(cfg.sensor_noise, name, 0.0)
@@ -42,11 +53,24 @@ def make_env():
 
 @pytest.fixture(scope="session")
 def episodes():
-    """Draws episodes from scenario keys."""
+    """Draws episodes from scenario keys, for the shipped robot. With ``still``, its hardware has no faults."""
     from vofa_sim2real.core.episode import draw, episode_rng
     from vofa_sim2real.core.scenario import Scenario
+    from vofa_tasks.learning import checkpoint as checkpoints
+    from vofa_tasks.learning import networks
 
-    return lambda count=1, **keys: [draw(Scenario(**keys), episode_rng(0, "test", i)) for i in range(count)]
+    robot = networks.robot(checkpoints.load("controller"))
+    faultless = {
+        "motors": {"friction": 0, "strength": 1},
+        "floor": {"grip": 1},
+        "sensors": {"encoder_offset": 0, "imu_tilt": 0, "command_delay": 0.01, "stereo_faults": 0},
+    }
+
+    def drawn(count=1, still=False, **keys):
+        scenario = Scenario(**(faultless if still else {}) | keys)
+        return [draw(scenario, episode_rng(0, "test", i), robot) for i in range(count)]
+
+    return drawn
 
 
 @pytest.fixture(scope="session")

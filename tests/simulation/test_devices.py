@@ -43,4 +43,4 @@ def test_a_step_neither_waits_for_the_device_nor_copies_to_it(make_env, stage, o
                 env.step(action)
     assert stalls.seen > 1000
     # Only mujoco_cpu takes this branch.
-    assert stalls.found == {"numpy in Drive.apply_actions"}
+    assert stalls.found == {"numpy in Drive._servo_on_cpu"}

@@ -14,7 +14,8 @@ def test_the_export_repeats_the_training_environment_over_200_steps_and_a_reset(
     policy, odometry = (torch.jit.load(shipped_bundle / name) for name in ("policy.pt", "odometry.pt"))
     student = load_policy("student")
     act, odometer = student.actor(), networks.odometer(student.checkpoint)
-    with make_env("student", 1, "presets=no_depth_noise", episodes=episodes(sensors={"min_depth": 0.3})) as env:
+    drawn = episodes(sensors={"min_depth": 0.3})
+    with make_env("student", 1, "presets=no_depth_noise", shipped=True, episodes=drawn) as env:
         for length in (203, 40):
             obs, _ = env.reset()
             policy.reset()
@@ -22,7 +23,7 @@ def test_the_export_repeats_the_training_environment_over_200_steps_and_a_reset(
             for step in range(length):
                 readings = env.robot.sensed[0].split([3, 3, 23, 23])
                 # The same view at another resolution. Frames that come between the policy's own ticks are overtaken.
-                frame = env.depth.metres[0].repeat_interleave(3, 0).repeat_interleave(5, 1)
+                frame = env.scene["head_camera"].data.depth[0].repeat_interleave(3, 0).repeat_interleave(5, 1)
                 frame = frame if step % 10 == 0 else torch.ones(9, 9) if step % 3 == 0 else None
                 targets = policy(*readings, env.sensed_goal[0], frame)
                 assert odometry(*readings) == pytest.approx(odometer(obs["policy"])[0], abs=1e-4)
@@ -33,8 +34,8 @@ def test_the_export_repeats_the_training_environment_over_200_steps_and_a_reset(
 
 def test_the_bundle_pushes_boxes_in_plain_mujoco(shipped_bundle, episodes):
     bundle = load_bundle(shipped_bundle)
-    outcomes = [run_episode(bundle, episode, np.random.default_rng(0)).result for episode in episodes(6)]
-    assert outcomes.count("success") >= 4
+    outcomes = [run_episode(bundle, episode, np.random.default_rng(0)).result for episode in episodes(10)]
+    assert outcomes.count("success") >= 9
 
 
 @pytest.mark.parametrize(("distance", "backs_off"), [(1.1, True), (2.5, False)])
@@ -72,11 +73,9 @@ print([tuple(output.shape) for output in outputs])
 
 def test_targets_stay_finite_whatever_the_camera_gives(shipped_bundle):
     bundle = load_bundle(shipped_bundle)
-    body = (torch.zeros(3), torch.tensor([0.0, 0.0, -1.0]), torch.tensor(bundle.manifest.default_pose), torch.zeros(23))
+    body = (np.zeros(3), np.array([0.0, 0.0, -1.0]), np.array(bundle.manifest.default_pose), np.zeros(23))
     outputs = []
     for value in (math.nan, math.inf, -math.inf, 0.0, 50.0):
         bundle.policy.reset()
-        outputs.append(bundle.policy(*body, torch.ones(2), torch.full((360, 640), value)))
-    assert outputs[0].isfinite().all() and all(torch.equal(output, outputs[0]) for output in outputs)
-    with pytest.raises(torch.jit.Error, match="joint_pos"):
-        bundle.policy(*body[:2], torch.zeros(29), torch.zeros(29), torch.ones(2), None)
+        outputs.append(bundle.policy(*body, np.ones(2), np.full((360, 640), value)))
+    assert np.isfinite(outputs[0]).all() and all(np.array_equal(output, outputs[0]) for output in outputs)

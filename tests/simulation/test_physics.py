@@ -71,6 +71,25 @@ def test_contacts_name_the_part_of_the_robot_and_the_room_is_solid(make_env, epi
         assert env.box.pose_w[1, 0] - env.scene.env_origins[1, 0] < 1.45
 
 
+def test_the_motors_are_late_and_no_stronger_than_each_episode_says(make_env, episodes):
+    (plain,) = episodes(still=True, robot="t1")
+    changes = [(0.0, 0.0), (1.0, 0.0), (1.0, 0.04)]
+    drawn = [replace(plain, motor_strength=strength, command_delay_range=(late,) * 2) for strength, late in changes]
+    with make_env("teacher", 3, "env.sim.dt=0.005", still=True, episodes=drawn) as env:
+        shoulder, speeds = env.robot_spec.joint_ids("shoulder_pitch")[0], []
+        targets = env.drive.targets.clone()
+        targets[:, shoulder] -= 2.0
+        env.drive.process_actions = lambda _: env.drive.send(targets)
+        for _ in range(3):
+            env.step(torch.zeros(3, 13))
+            speeds.append(-env.robot.joint_vel[:, shoulder].clone())
+            if len(speeds) == 1:
+                on_curve = torch.tensor([18.0, 38.3]) * ((17.59 - speeds[0][:2]) / (17.59 - 7.85)).clamp(max=1.0)
+                assert -env.robot.torque[:2, shoulder] == pytest.approx(on_curve, abs=0.01)
+    assert speeds[0][1] / speeds[0][0] == pytest.approx(38.3 / 18.0, rel=0.1)
+    assert speeds[1][2].abs() < 0.3 and speeds[2][2] == pytest.approx(speeds[0][1], rel=0.15)
+
+
 def trajectory(make_env, drawn, *overrides):
     """Half a second with random masses, gains and delays, a sliding box, a force, a velocity target and a reset."""
     exact = ["env.sim.dt=0.005", "env.sim.physics.solver_cfg.tolerance=1e-7"]
@@ -89,8 +108,8 @@ def trajectory(make_env, drawn, *overrides):
 
 
 def test_mujoco_cpu_follows_newton_mjwarp_and_ignores_the_thread_count(make_env, episodes):
-    drawn = episodes(6, box={**FAR_BOX, "centre_of_mass": [[-0.2, 0.2], [-0.2, 0.2], 0]})
-    drawn = [replace(episode, command_delay=0.005 * (i % 5)) for i, episode in enumerate(drawn)]
+    drawn = episodes(6, robot="t1", box={**FAR_BOX, "centre_of_mass": [[-0.2, 0.2], [-0.2, 0.2], 0]})
+    drawn = [replace(episode, command_delay_range=(0.01 * (i % 5),) * 2) for i, episode in enumerate(drawn)]
     ours = trajectory(make_env, drawn, "physics=mujoco_cpu")
     alone = trajectory(make_env, drawn, "physics=mujoco_cpu", "env.sim.physics.solver_cfg.threads=1")
     assert all(torch.equal(a, b) for a, b in zip(ours, alone, strict=True))

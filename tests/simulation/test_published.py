@@ -64,9 +64,10 @@ def test_the_teachers_figures(make_env):
 
 
 def test_the_students_figures():
-    student = PublishedStudent()
+    student, inputs = PublishedStudent(), resolve("VOFA-Student-v0", ["presets=paper"])[0].inputs
+    assert tuple(inputs.depth_range) == (0.1, 4.0)
     command, _ = student(torch.zeros(2, 50, 67), student.see(torch.zeros(2, depth.FRAMES, depth.SIZE, depth.SIZE)))
-    assert command.shape == (2, 13) and (depth.FRAMES, depth.SIZE, depth.PERIOD) == (3, 32, 10)
+    assert command.shape == (2, 13) and (depth.FRAMES, depth.SIZE, inputs.frame_period) == (3, 32, 10)
     assert [layer.in_features for layer in student.head[::2]] == [67 + 64 + 32, 256, 128, 128]
     assert [layer.out_channels for layer in student.each_frame[:6:2]] == [8, 16, 16]
     dagger = resolve("VOFA-Student-v0", ["presets=paper"])[1].algorithm

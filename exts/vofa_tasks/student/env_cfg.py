@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
+from typing import Any
+
 from isaaclab.managers import ObservationGroupCfg
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import preset
 
+from vofa_sim2real.core.robot import RobotSpec
 from vofa_tasks.common.env_cfg import ObsTerm
 from vofa_tasks.learning import checkpoint as checkpoints
-from vofa_tasks.learning.controller import ControllerSpec
+from vofa_tasks.learning import networks
+from vofa_tasks.learning.controller_spec import ControllerSpec
+from vofa_tasks.learning.student import StudentInputs
+from vofa_tasks.push.env_cfg import BoxEnvCfg, PushSceneCfg, TeacherInputsCfg, teacher_inputs, term
 from vofa_tasks.push.mdp import rewards
+from vofa_tasks.student.camera import HeadCameraCfg
 from vofa_tasks.student.mdp import observations
-from vofa_tasks.teacher.env_cfg import TeacherEnvCfg, TeacherInputsCfg, teacher_inputs, term
+
+
+@configclass
+class StudentSceneCfg(PushSceneCfg):
+    head_camera: HeadCameraCfg = HeadCameraCfg()
 
 
 @configclass
@@ -43,13 +55,15 @@ class RewardsCfg:
 
 
 @configclass
-class StudentEnvCfg(TeacherEnvCfg):
+class StudentEnvCfg(BoxEnvCfg):
     teacher: str = "teacher"
     """The teacher: a checkpoint of it or of a student that it taught. A stage's name is the shipped one."""
     controller: str | None = None  # type: ignore[assignment]
     """By default, the controller that the teacher was trained on. Any other is refused."""
-    observations: ObservationsCfg = ObservationsCfg()  # type: ignore[assignment]
-    rewards: RewardsCfg = RewardsCfg()  # type: ignore[assignment]
+    inputs: StudentInputs = StudentInputs()
+    scene: StudentSceneCfg = StudentSceneCfg()
+    observations: ObservationsCfg = ObservationsCfg()
+    rewards: RewardsCfg = RewardsCfg()
     curriculum: None = None
 
     def parents(self) -> dict[str, checkpoints.Checkpoint]:
@@ -58,7 +72,14 @@ class StudentEnvCfg(TeacherEnvCfg):
         checkpoints.require_parent(teacher, controller)
         return {"controller": controller, "teacher": teacher}
 
-    def finalize(self, spec: ControllerSpec) -> None:
-        super().finalize(spec)
+    def adopt(self, trained: checkpoints.Checkpoint) -> None:
+        self.inputs = networks.student_inputs(trained)
+
+    def record(self) -> dict[str, Any]:
+        record = super().record()
+        return {**record, "inputs": asdict(self.inputs), "camera": record["trained_on"][0]["camera"]}
+
+    def finalize(self, controller: ControllerSpec, robot: RobotSpec) -> None:
+        super().finalize(controller, robot)
         if type(self.observations.teacher) is TeacherInputsCfg:
             self.observations.teacher = teacher_inputs(self.parents()["teacher"])

@@ -1,23 +1,28 @@
 """What ``presets=paper`` chooses between for the student (VOFA Table IV)."""
 
-from isaaclab.utils import configclass
-from isaaclab_tasks.utils import PresetCfg
+from typing import Any
 
-from vofa_tasks.learning.student import StudentSpec
+from isaaclab.utils import configclass
+from isaaclab_tasks.utils import PresetCfg, preset
+
+from vofa_tasks.learning.student import StudentInputs, StudentSpec
 from vofa_tasks.student.agents.rsl_rl_cfg import DaggerCfg, StudentRunnerCfg
 from vofa_tasks.student.env_cfg import StudentEnvCfg
-from vofa_tasks.teacher.presets import use_published_scene
 
 
 @configclass
 class PublishedStudentEnvCfg(StudentEnvCfg):
+    inputs: StudentInputs = StudentInputs(depth_range=(0.1, 4.0))
+
     def __post_init__(self) -> None:
-        use_published_scene(self)
+        self.use_published_scene()
 
 
 @configclass
 class EnvPresets(PresetCfg):
-    default: StudentEnvCfg = StudentEnvCfg()
+    default: Any = preset(
+        default=StudentEnvCfg(), **dict.fromkeys(("no_depth_noise", "plain_scene"), StudentEnvCfg(scenario="paper"))
+    )
     paper: StudentEnvCfg = PublishedStudentEnvCfg()
 
 

@@ -107,9 +107,14 @@ def trace(
     halves: wp.array2d(dtype=wp.vec3),  # type: ignore[valid-type]
     views: wp.array2d(dtype=wp.transform),  # type: ignore[valid-type]
     windows: wp.array2d(dtype=wp.vec4i),  # type: ignore[valid-type]
+    labels: wp.array(dtype=float),  # type: ignore[valid-type]
     depth: wp.array3d(dtype=float),  # type: ignore[valid-type]
+    surfaces: wp.array3d(dtype=float),  # type: ignore[valid-type]
 ) -> None:
-    """One row of one image. Rays have unit length along the optical axis, so a hit's parameter is its Z-depth."""
+    """One row of one image, and of the ``labels`` of the shapes in it: 0 for the floor, and -1 for none.
+
+    Rays have unit length along the optical axis, so a hit's parameter is its Z-depth.
+    """
     env, row = wp.tid()
     size = depth.shape[2]
     extent = extents[env]
@@ -120,6 +125,7 @@ def trace(
     for column in range(size):
         slope = rise + rise_step * float(column)
         depth[env, row, column] = wp.where(slope < 0.0, -height / slope, _MISS)
+        surfaces[env, row, column] = wp.where(slope < 0.0, 0.0, -1.0)
     for shape in range(kinds.shape[0]):
         window = windows[env, shape]
         if window[2] <= row and row <= window[3]:
@@ -128,4 +134,6 @@ def trace(
             ray, ray_step = wp.transform_vector(view, first), wp.transform_vector(view, step)
             for column in range(window[0], window[1] + 1):
                 hit = _hit(kind, half, origin, ray + ray_step * float(column))
-                depth[env, row, column] = wp.min(depth[env, row, column], hit)
+                if hit < depth[env, row, column]:
+                    depth[env, row, column] = hit
+                    surfaces[env, row, column] = labels[shape]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from vofa_sim2real.core.scenario import Scenario
 
-SUITES = ("directions", "masses", "disturbances", "warehouse", "guard", "storeroom")
+SUITES = ("directions", "masses", "disturbances", "warehouse", "hardware", "guard", "storeroom")
 TRAINING_SETS = ("training", "paper")
 
 

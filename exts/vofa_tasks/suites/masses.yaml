@@ -1,4 +1,4 @@
-# The paper's Table II, and the heaviest box of its robot trials. Training stops at 8 kg.
+# The paper's Table II, and the heaviest box of its robot trials.
 name: light
 box: {mass: [1, 3]}
 ---

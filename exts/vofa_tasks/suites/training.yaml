@@ -1,16 +1,27 @@
 # What the default teacher and student train on, in equal shares.
 name: plain
+floor: {glossy: 0.2}
+sensors: {camera_model: any}
 ---
-name: hard to slide
-box: {mass: [6, 8], friction: [0.85, 1.0]}
-sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
+name: late depth
+floor: {glossy: 0.3}
+sensors: {camera_model: any, depth_delay: [0, 0.25], frame_loss: [0, 0.12]}
+---
+name: heavy
+box: {mass: [8, 14], friction: [0.3, 1.0]}
+motors: {strength: [0.2, 1]}
+floor: {glossy: 0.2}
+sensors: {camera_model: any, depth_delay: [0, 0.25], frame_loss: [0, 0.12]}
+---
+name: very heavy
+box: {mass: [14, 27], friction: [0.3, 0.6]}
+floor: {grip: [0.7, 1.25], glossy: 0.2}
+sensors: {camera_model: any}
 ---
 name: off centre
 box: {centre_of_mass: [[-0.2, 0.2], [0.1, 0.3], [-0.1, 0.05]]}
-sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
----
-name: off centre and hard to slide
-box: {mass: [3, 8], friction: [0.7, 1.0], centre_of_mass: [[-0.1, 0.1], [0.15, 0.3], 0]}
+floor: {glossy: 0.2}
+sensors: {camera_model: any, depth_delay: [0, 0.25], frame_loss: [0, 0.12]}
 ---
 name: disturbed
 box:
@@ -21,25 +32,44 @@ goals:
   - {distance: [1.0, 4.0]}
 shoves:
   - {time: [3, 12], distance: [0.1, 0.7]}
-sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
+floor: {glossy: 0.2}
+sensors: {camera_model: any, depth_delay: [0, 0.25], frame_loss: [0, 0.12]}
 ---
 name: sizes
 box:
-  size: [[0.7, 1.3], [0.7, 1.3], [0.6, 1.0]]
+  size: [[0.5, 1.3], [0.5, 1.3], [0.45, 1.0]]
   friction: [0.1, 1.0]
   cap_friction: true
-  position: {distance: [1.5, 2.6], bearing: [-1.0472, 1.0472]}
+  position: {distance: [1.25, 4.0], bearing: [-1.0472, 1.0472]}
 goals:
   - {distance: [1.0, 4.5]}
+floor: {glossy: 0.2}
+sensors: {camera_model: any}
+---
+name: cartons
+box:
+  size: [[0.5, 0.8], [0.5, 0.8], [0.45, 0.7]]
+  friction: [0.1, 1.0]
+  cap_friction: true
+  position: {distance: [1.0, 3.0], bearing: [-0.7, 0.7]}
+floor: {glossy: 0.2}
+sensors: {camera_model: any, depth_delay: [0, 0.25], frame_loss: [0, 0.12]}
+---
+name: slippery floor
+box: {mass: [1, 6], friction: [0.1, 0.6]}
+floor: {grip: [0.28, 0.5], glossy: 0.5}
+sensors: {camera_model: any}
 ---
 name: room
 clutter: {}
-sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
+floor: {glossy: 0.2}
+sensors: {camera_model: any, depth_delay: [0, 0.25], frame_loss: [0, 0.12]}
 ---
 name: warehouse
 box:
-  size: [[0.7, 1.3], [0.7, 1.3], [0.6, 1.0]]
+  size: [[0.5, 1.3], [0.5, 1.3], [0.45, 1.0]]
   friction: [0.1, 1.0]
   cap_friction: true
 clutter: {}
-sensors: {depth_delay: [0, 0.25], frame_loss: [0, 0.12], min_depth: [0.1, 0.3]}
+floor: {glossy: 0.2}
+sensors: {camera_model: any, depth_delay: [0, 0.25], frame_loss: [0, 0.12]}

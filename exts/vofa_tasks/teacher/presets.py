@@ -7,9 +7,10 @@ from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from vofa_tasks.common.env_cfg import ObsTerm
+from vofa_tasks.push.env_cfg import PublishedInputsCfg, term
 from vofa_tasks.push.mdp import observations, rewards
 from vofa_tasks.teacher.agents.rsl_rl_cfg import TeacherAlgorithmCfg, TeacherRunnerCfg
-from vofa_tasks.teacher.env_cfg import PublishedInputsCfg, TeacherEnvCfg, term
+from vofa_tasks.teacher.env_cfg import TeacherEnvCfg
 from vofa_tasks.teacher.unguided import UNGUIDED_RUNNER, UnguidedEnvCfg
 
 
@@ -34,12 +35,6 @@ class PublishedRewardsCfg:
     upper_action = term(rewards.upper_action, -0.5, first=0)
 
 
-def use_published_scene(cfg: TeacherEnvCfg) -> None:
-    cfg.scenario, cfg.sim.dt, cfg.terminations.box_tipped = "paper", 0.005, None
-    # Every reward is positive at the goal, so a true ending there would teach the policy to stay just outside it.
-    cfg.terminations.success.time_out = True
-
-
 @configclass
 class PublishedTeacherEnvCfg(TeacherEnvCfg):
     observations: Any = PublishedObservationsCfg()
@@ -47,12 +42,16 @@ class PublishedTeacherEnvCfg(TeacherEnvCfg):
     curriculum: None = None
 
     def __post_init__(self) -> None:
-        use_published_scene(self)
+        self.use_published_scene()
 
 
 @configclass
 class EnvPresets(PresetCfg):
-    default: Any = preset(default=TeacherEnvCfg(), no_align=UnguidedEnvCfg(), with_align=UnguidedEnvCfg())
+    default: Any = preset(
+        default=TeacherEnvCfg(),
+        **dict.fromkeys(("no_align", "with_align"), UnguidedEnvCfg()),
+        **dict.fromkeys(("no_depth_noise", "plain_scene"), TeacherEnvCfg(scenario="paper")),
+    )
     paper: TeacherEnvCfg = PublishedTeacherEnvCfg()
 
 

@@ -7,9 +7,10 @@ from isaaclab.utils import configclass
 from isaaclab_tasks.utils import preset
 
 from vofa_tasks.physics.presets import by_device
+from vofa_tasks.push.env_cfg import term
 from vofa_tasks.push.mdp import rewards
 from vofa_tasks.teacher.agents.rsl_rl_cfg import TeacherAlgorithmCfg, TeacherRunnerCfg
-from vofa_tasks.teacher.env_cfg import TeacherEnvCfg, term
+from vofa_tasks.teacher.env_cfg import TeacherEnvCfg
 
 
 @configclass

@@ -10,20 +10,20 @@ from isaaclab.markers import VisualizationMarkers, VisualizationMarkersCfg
 from isaaclab.sim import CylinderCfg, PreviewSurfaceCfg
 from isaaclab.utils import configclass
 
-from vofa_sim2real.core import success, t1
+from vofa_sim2real.core import judge, t1
 
 if TYPE_CHECKING:
-    from vofa_tasks.teacher.env import PushEnv
+    from vofa_tasks.push.env import BoxEnv
 
 
 class GoalCommand(CommandTerm):
     """The episode's goals, one after another. The command is the present one, (n, 2), in the heading frame."""
 
-    _env: PushEnv
+    _env: BoxEnv
     marker: VisualizationMarkers | None = None
     """With ``debug_vis``, a disc on the floor in Isaac Lab's own viewers."""
 
-    def __init__(self, cfg: GoalCommandCfg, env: PushEnv) -> None:
+    def __init__(self, cfg: GoalCommandCfg, env: BoxEnv) -> None:
         super().__init__(cfg, env)
         self.pos_w = torch.zeros(self.num_envs, 2, device=self.device)
         self.reached = torch.zeros(self.num_envs, dtype=torch.long, device=self.device)
@@ -34,7 +34,7 @@ class GoalCommand(CommandTerm):
         """Steps since the present goal was set."""
         self.arriving = torch.zeros(self.num_envs, dtype=torch.bool, device=self.device)
         """Whether a goal was reached in this very step."""
-        self._judged = 0
+        self._judged, self._has_yaws = 0, bool(env.episodes.pool["goal_yaws"].isfinite().any())
 
     @property
     def command(self) -> torch.Tensor:
@@ -46,15 +46,15 @@ class GoalCommand(CommandTerm):
 
     @property
     def late(self) -> torch.Tensor:
-        return (self.age >= success.TIME_PER_GOAL * t1.CONTROL_HZ) & ~self.finished
+        return (self.age >= judge.TIME_PER_GOAL * t1.CONTROL_HZ) & ~self.finished
 
-    def judge(self) -> GoalCommand:
+    def update_arrivals(self) -> GoalCommand:
         """Apply the success rule, once per step. Terminations call this, as Isaac Lab updates commands after them."""
         env = self._env
         if self._judged != env.common_step_counter:
             self._judged = env.common_step_counter
-            self.held = success.held_steps(self.held, env.box.goal_distance, env.box.rot_w[:, 2, 2])
-            self.arriving = success.has_arrived(self.held) & ~self.finished & ~self.late
+            self.held = judge.count_hold(self.held, self._is_placed())
+            self.arriving = judge.has_arrived(self.held) & ~self.finished & ~self.late
             self.reached += self.arriving
             self.held, self.age = self.held * ~self.arriving, (self.age + 1) * ~self.arriving
         return self
@@ -64,10 +64,22 @@ class GoalCommand(CommandTerm):
         self.pos_w[env_id], self.age[env_id] = pos_w, 0
         self._env.goal_moved()
 
-    def _next_goal_w(self) -> torch.Tensor:
+    def _present(self, name: str) -> torch.Tensor:
+        """The present goal's row of one of the episodes' tables."""
         episodes = self._env.episodes
+        if episodes[name].shape[1] == 1:
+            return episodes[name][:, 0]
         index = torch.minimum(self.reached, episodes["goal_count"].long() - 1)
-        return episodes["goals"].take_along_dim(index[:, None, None], 1)[:, 0] + self._env.scene.env_origins[:, :2]
+        return episodes[name].take_along_dim(index[:, None, None], 1)[:, 0]
+
+    def _is_placed(self) -> torch.Tensor:
+        box, angle = self._env.box, self._env.zero_reward
+        if self._has_yaws:
+            angle = judge.yaw_error(box.outline_w[:, 2], self._present("goal_yaws")[:, 0], *box.size[:, :2].T)
+        return judge.is_placed(box.goal_distance, angle, box.rot_w[:, 2, 2], *self._present("goal_tolerances").T)
+
+    def _next_goal_w(self) -> torch.Tensor:
+        return self._present("goals") + self._env.scene.env_origins[:, :2]
 
     def _resample_command(self, env_ids: torch.Tensor | slice) -> None:
         for counter in (self.reached, self.held, self.age, self.arriving):
@@ -75,7 +87,7 @@ class GoalCommand(CommandTerm):
         self.pos_w[env_ids] = self._next_goal_w()[env_ids]
 
     def _update_command(self) -> None:
-        self.judge()
+        self.update_arrivals()
         if self._env.episodes["goals"].shape[1] > 1:
             self.pos_w = torch.where((self.arriving & ~self.finished).unsqueeze(1), self._next_goal_w(), self.pos_w)
             self._env.goal_moved()
@@ -86,7 +98,7 @@ class GoalCommand(CommandTerm):
     def _set_debug_vis_impl(self, debug_vis: bool) -> None:
         if debug_vis and self.marker is None:
             green = PreviewSurfaceCfg(diffuse_color=(0.2, 0.7, 0.3))
-            disc = CylinderCfg(radius=success.GOAL_RADIUS, height=0.01, visual_material=green)
+            disc = CylinderCfg(radius=judge.GOAL_RADIUS, height=0.01, visual_material=green)
             self.marker = VisualizationMarkers(
                 VisualizationMarkersCfg(prim_path="/Visuals/Goal", markers={"goal": disc})
             )

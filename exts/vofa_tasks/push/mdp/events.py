@@ -8,12 +8,13 @@ import torch
 from isaaclab.managers import EventTermCfg, ManagerTermBase
 from torch import Tensor
 
-from vofa_tasks.common.robot import HEAD, constant
+from vofa_sim2real.core.errors import UserError
+from vofa_tasks.common.materials import NewtonShapes, PhysxShapes, is_newton
+from vofa_tasks.common.robot import constant
 from vofa_tasks.push.episodes import NO_OBSTACLE
-from vofa_tasks.push.mdp.shapes import NewtonShapes, PhysxShapes
 
 if TYPE_CHECKING:
-    from vofa_tasks.teacher.env import PushEnv
+    from vofa_tasks.push.env import BoxEnv
 
 
 def standing_pose(xy: Tensor, yaw: Tensor, height: Tensor) -> Tensor:
@@ -25,23 +26,30 @@ def standing_pose(xy: Tensor, yaw: Tensor, height: Tensor) -> Tensor:
 class BuildScene(ManagerTermBase):
     """Takes the next episode, and sets up the robot, the box and the room as it says."""
 
-    def __init__(self, cfg: EventTermCfg, env: PushEnv) -> None:
+    def __init__(self, cfg: EventTermCfg, env: BoxEnv) -> None:
         super().__init__(cfg, env)
-        self._shapes = NewtonShapes(env) if hasattr(env.sim.physics_manager, "get_model") else PhysxShapes(env)
+        self._box = NewtonShapes(env, "/Box/cuboid") if is_newton(env) else PhysxShapes(env.scene["box"], [0])
+        self._room = NewtonShapes(env, "/Room/obstacle_") if env.cfg.scene.room and is_newton(env) else None
+        if not is_newton(env) and (env.cfg.scene.room or env.episodes.pool["box_size"].diff(dim=0).any()):
+            raise UserError(
+                "PhysX cannot resize boxes or rooms between episodes; give a scenario with one box size and no "
+                "obstacles, such as env.scenario=paper, or use physics=newton_mjwarp."
+            )
         self._head_mass: Tensor | None = None
 
-    def __call__(self, env: PushEnv, env_ids: Tensor | slice) -> None:
-        env.episodes.advance(env_ids)
+    def __call__(self, env: BoxEnv, env_ids: Tensor | slice) -> None:
+        env.episodes.resample(env_ids)
         ids = torch.arange(env.num_envs, dtype=torch.int32, device=env.device)[env_ids]
         self._place_robot(env, ids)
         self._place_box(env, ids)
-        if env.cfg.scene.room is not None:
+        if self._room is not None:
             x_y_yaw, size = env.episodes["obstacles"][ids].split(3, -1)
             pose = standing_pose(x_y_yaw[..., :2] + env.scene.env_origins[ids, None, :2], x_y_yaw[..., 2], size[..., 2])
             pose[..., 2] -= 100.0 * (x_y_yaw[..., 0] >= NO_OBSTACLE[0])
-            self._shapes.set_room(ids, size, pose)
+            self._room.write("shape_transform", ids, pose)
+            self._room.write("shape_scale", ids, size / 2)
 
-    def _place_robot(self, env: PushEnv, ids: Tensor) -> None:
+    def _place_robot(self, env: BoxEnv, ids: Tensor) -> None:
         robot = env.scene["robot"]
         pose, joints = robot.data.default_root_pose.torch[ids], robot.data.default_joint_pos.torch[ids]
         pose[:, :3] += env.scene.env_origins[ids]
@@ -50,14 +58,16 @@ class BuildScene(ManagerTermBase):
         robot.write_joint_state_to_sim_index(position=joints, velocity=torch.zeros_like(joints), env_ids=ids)
         if "head_payload" in env.episodes.uses:
             if self._head_mass is None:
-                self._head_mass = robot.data.body_mass.torch[:, HEAD].clone()
+                self._head_mass = robot.data.body_mass.torch[:, env.body_ids.head].clone()
             mass = (self._head_mass + env.episodes["head_payload"])[ids, None]
-            robot.set_masses_index(masses=mass, body_ids=[HEAD], env_ids=ids)
+            robot.set_masses_index(masses=mass, body_ids=[env.body_ids.head], env_ids=ids)
 
-    def _place_box(self, env: PushEnv, ids: Tensor) -> None:
+    def _place_box(self, env: BoxEnv, ids: Tensor) -> None:
         box, episodes = env.scene["box"], env.episodes
         size, mass = episodes["box_size"][ids], episodes["box_mass"][ids, None]
-        self._shapes.set_box(ids, size, episodes["box_friction"][ids])
+        self._box.set_friction(ids, episodes["box_friction"][ids, None])
+        if isinstance(self._box, NewtonShapes):
+            self._box.write("shape_scale", ids, size.unsqueeze(1) / 2)
         inertia = mass / 12 * (size.square().sum(1, keepdim=True) - size.square())
         box.set_masses_index(masses=mass, env_ids=ids)
         box.set_inertias_index(inertias=torch.diag_embed(inertia).view(-1, 1, 9), env_ids=ids)
@@ -69,7 +79,7 @@ class BuildScene(ManagerTermBase):
         box.write_root_com_velocity_to_sim_index(root_velocity=torch.zeros_like(pose[:, :6]), env_ids=ids)
 
 
-def kick_box(env: PushEnv, speed: Tensor) -> None:
+def kick_box(env: BoxEnv, speed: Tensor) -> None:
     """Add ``speed`` m/s, (n,), to each box, leftwards across its line to the goal."""
     direction = torch.nn.functional.normalize(env.box.to_goal_w, dim=1)
     velocity = env.box.vel_w.clone()
@@ -77,7 +87,7 @@ def kick_box(env: PushEnv, speed: Tensor) -> None:
     env.scene["box"].write_root_com_velocity_to_sim_index(root_velocity=velocity)
 
 
-def shove(env: PushEnv, env_ids: None, period: int) -> None:
+def shove(env: BoxEnv, env_ids: None, period: int) -> None:
     """On every ``period``-th step, give the shoves whose time has come since the last."""
     if "shoves" in env.episodes.uses and env.common_step_counter % period == 0:
         time, speed = env.episodes["shoves"].unbind(-1)

@@ -12,15 +12,18 @@ import torch
 from isaaclab.managers import ManagerTermBase, ObservationTermCfg
 from torch import Tensor
 
-from vofa_sim2real.core import success, t1
+from vofa_sim2real.core import judge, t1
 from vofa_tasks.common.decisions import once_per_decision
-from vofa_tasks.common.robot import constant, turn
+from vofa_tasks.common.robot import constant, rotate
 from vofa_tasks.learning import mirror
 from vofa_tasks.learning.command import COMMAND_MIRROR, GEOMETRY_MIRROR, push_geometry
 from vofa_tasks.learning.mirror import FLIPPED, PLANAR, SAME, TWIST, VECTOR, pair
 
 if TYPE_CHECKING:
-    from vofa_tasks.teacher.env import PushEnv
+    from vofa_tasks.push.env import BoxEnv
+
+_HEAVIEST = 30.0
+"""To a critic, any box over this many kilograms is one that will not move."""
 
 
 def mirrored(*parts: mirror.Mirror) -> Callable[[Any], Any]:
@@ -35,13 +38,13 @@ def mirrored(*parts: mirror.Mirror) -> Callable[[Any], Any]:
 
 @mirrored(GEOMETRY_MIRROR)
 @once_per_decision
-def geometry(env: PushEnv) -> Tensor:
+def geometry(env: BoxEnv) -> Tensor:
     return push_geometry(env.box.pos_h, env.goal.command)
 
 
 @mirrored(PLANAR, PLANAR, SAME, SAME)
 @once_per_decision
-def box_shape(env: PushEnv) -> Tensor:
+def box_shape(env: BoxEnv) -> Tensor:
     """The box's yaw and size, in a form that is the same for boxes that look the same."""
     axis, size = torch.view_as_complex(env.robot.to_heading(env.box.axis_w)), env.box.size
     twice = axis * axis
@@ -52,7 +55,7 @@ def box_shape(env: PushEnv) -> Tensor:
 
 @mirrored(SAME, pair(SAME), pair(SAME), PLANAR)
 @once_per_decision
-def box_surface(env: PushEnv) -> Tensor:
+def box_surface(env: BoxEnv) -> Tensor:
     """How far the trunk and each hand are from the box's side, each hand's height against its top, and its tilt."""
     robot, box = env.robot, env.box
     trunk = box.gap(robot.pos_w.unsqueeze(1)).clamp(max=1.2) * 4.0 - 2.5
@@ -63,7 +66,7 @@ def box_surface(env: PushEnv) -> Tensor:
 
 @mirrored(TWIST, PLANAR)
 @once_per_decision
-def motion(env: PushEnv) -> Tensor:
+def motion(env: BoxEnv) -> Tensor:
     """The controller's smoothed velocity command, and the trunk's lean."""
     return torch.cat([env.drive.io.velocity * 1.5, env.robot.gravity_b[:, :2] * 5.0], 1)
 
@@ -73,14 +76,14 @@ class Effort(ManagerTermBase):
 
     mirror = mirror.join(VECTOR, PLANAR)
 
-    def __init__(self, cfg: ObservationTermCfg, env: PushEnv) -> None:
+    def __init__(self, cfg: ObservationTermCfg, env: BoxEnv) -> None:
         super().__init__(cfg, env)
         self._smoothed, self._step = torch.zeros(self.num_envs, 5, device=self.device), 0
 
     def reset(self, env_ids: Tensor | slice = slice(None)) -> None:
         self._smoothed[env_ids] = 0.0
 
-    def __call__(self, env: PushEnv) -> Tensor:
+    def __call__(self, env: BoxEnv) -> Tensor:
         if self._step != env.common_step_counter:
             force = (env.box.force_h * 0.05).clamp(-8.0, 8.0) * (env.episode_length_buf > 0).unsqueeze(1)
             now = torch.cat([force.nan_to_num(), env.robot.lin_vel_h[:, :2] * 2.5], 1)
@@ -89,17 +92,17 @@ class Effort(ManagerTermBase):
 
 
 @mirrored(COMMAND_MIRROR)
-def last_command(env: PushEnv) -> Tensor:
+def last_command(env: BoxEnv) -> Tensor:
     return env.drive.raw_actions
 
 
 @mirrored(SAME, SAME, PLANAR, PLANAR, FLIPPED, TWIST, *[SAME] * 7)
 @once_per_decision
-def hidden_state(env: PushEnv) -> Tensor:
+def hidden_state(env: BoxEnv) -> Tensor:
     """Mass, friction, centre of mass, velocities, contact, gaps, and progress through the episode."""
     robot, box, episodes, goal = env.robot, env.box, env.episodes, env.goal
-    load = torch.stack([episodes["box_mass"] / 3.0 - 1.5, episodes["box_friction"] * 4.0 - 3.0], 1)
-    centre = robot.to_heading(turn(box.rot_w, episodes["box_com"])[:, :2]) * 6.0
+    load = torch.stack([episodes["box_mass"].clamp(max=_HEAVIEST) / 3.0 - 1.5, episodes["box_friction"] * 4.0 - 3.0], 1)
+    centre = robot.to_heading(rotate(box.rot_w, episodes["box_com"])[:, :2]) * 6.0
     motion = [robot.to_heading(box.vel_w[:, :2]) * 2.5, box.vel_w[:, 5:] * 2.0, robot.twist * 1.5]
     status = [
         *box.touches,
@@ -109,25 +112,25 @@ def hidden_state(env: PushEnv) -> Tensor:
         episodes["goal_count"] - goal.reached - 1,
         robot.pos_w[:, 2] - 0.64,
     ]
-    scale = constant((1.0, 1.0, 5.0, 2.0, 2.0 / (success.HOLD_TIME * t1.CONTROL_HZ), 1.0, 10.0), env.device)
+    scale = constant((1.0, 1.0, 5.0, 2.0, 2.0 / (judge.HOLD_TIME * t1.CONTROL_HZ), 1.0, 10.0), env.device)
     return torch.cat([load, centre, *motion, torch.stack(status, 1) * scale], 1)
 
 
-def published_inputs(env: PushEnv) -> Tensor:
+def published_inputs(env: BoxEnv) -> Tensor:
     """The paper's 59 actor inputs (VOFA Table III), unscaled and in the trunk's frame."""
     robot, box = env.robot, env.box
     hands = (robot.hand_pos_w - box.pose_w[:, None, :3]) @ robot.rot_w
     goal = torch.nn.functional.pad(env.goal.pos_w - robot.pos_w[:, :2], (0, 1))
-    velocity = turn(robot.rot_w.mT, turn(robot.heading_w, robot.lin_vel_h))
+    velocity = rotate(robot.rot_w.mT, rotate(robot.heading_w, robot.lin_vel_h))
     upper = [robot.joint_pos[:, :10], robot.joint_vel[:, :10]]
-    base = [velocity, robot.ang_vel_b, robot.gravity_b, turn(robot.rot_w.mT, goal)[:, :2]]
+    base = [velocity, robot.ang_vel_b, robot.gravity_b, rotate(robot.rot_w.mT, goal)[:, :2]]
     return torch.cat([hands.flatten(1), (robot.rot_w.mT @ box.rot_w).flatten(1), *upper, *base, last_command(env)], 1)
 
 
-def published_hidden_state(env: PushEnv) -> Tensor:
+def published_hidden_state(env: BoxEnv) -> Tensor:
     """The 14 inputs that only the paper's critic has."""
     robot, box, episodes = env.robot, env.box, env.episodes
-    centre = box.pose_w[:, :3] + turn(box.rot_w, episodes["box_com"]) - robot.pos_w
+    centre = box.pose_w[:, :3] + rotate(box.rot_w, episodes["box_com"]) - robot.pos_w
     touching = (box.touches[0] | box.touches[1]).unsqueeze(1)
     velocities = (box.vel_w.view(-1, 2, 3) @ robot.rot_w).flatten(1)
-    return torch.cat([touching, turn(robot.rot_w.mT, centre), episodes["box_mass"][:, None], box.size, velocities], 1)
+    return torch.cat([touching, rotate(robot.rot_w.mT, centre), episodes["box_mass"][:, None], box.size, velocities], 1)

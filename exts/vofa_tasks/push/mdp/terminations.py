@@ -10,25 +10,25 @@ from torch import Tensor
 from vofa_tasks.common.decisions import on_reset_steps
 
 if TYPE_CHECKING:
-    from vofa_tasks.teacher.env import PushEnv
+    from vofa_tasks.push.env import BoxEnv
 
 
 @on_reset_steps
-def success(env: PushEnv) -> Tensor:
-    return env.goal.judge().finished
+def success(env: BoxEnv) -> Tensor:
+    return env.goal.update_arrivals().finished
 
 
 @on_reset_steps
-def time_out(env: PushEnv) -> Tensor:
-    return env.goal.judge().late
+def time_out(env: BoxEnv) -> Tensor:
+    return env.goal.update_arrivals().late
 
 
 @on_reset_steps
-def box_tipped(env: PushEnv, tilt: float) -> Tensor:
+def box_tipped(env: BoxEnv, tilt: float) -> Tensor:
+    """Training gives a box up at a smaller ``tilt``, in radians, than the protocol does."""
     return env.box.rot_w[:, 2, 2] < math.cos(tilt)
 
 
 @on_reset_steps
-def hit_obstacle(env: PushEnv) -> Tensor:
-    """Judged by geometry, since training leaves the room out of the physics."""
-    return env.box.obstacle_gap < 0.0
+def hit_obstacle(env: BoxEnv) -> Tensor:
+    return env.box.hit_obstacle

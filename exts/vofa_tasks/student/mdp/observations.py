@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
@@ -12,10 +13,12 @@ from torch import Tensor
 from vofa_tasks.common.decisions import once_per_decision
 from vofa_tasks.learning import depth
 from vofa_tasks.push.mdp.observations import box_shape
-from vofa_tasks.student.camera import HeadCamera
 
 if TYPE_CHECKING:
     from vofa_tasks.student.env import StudentEnv
+
+_GOAL_NOISE_SPEED = 0.6
+"""In m/s."""
 
 
 class Proprioception(ManagerTermBase):
@@ -25,55 +28,36 @@ class Proprioception(ManagerTermBase):
 
     def __init__(self, cfg: ObservationTermCfg, env: StudentEnv) -> None:
         super().__init__(cfg, env)
-        self._instant: tuple[int, int] | None = None
+        self._state_version: tuple[int, int] | None = None
 
     def __call__(self, env: StudentEnv, goal_noise: float) -> Tensor:
         """``goal_noise`` scales the authors' error on the goal, of deviation (0.6 + speed)·√0.02 m."""
-        if self._instant != env.instant:
-            self._instant = env.instant
+        if self._state_version != env.state_version:
+            self._state_version = env.state_version
             speed = env.robot.lin_vel_h[:, :2].norm(dim=1, keepdim=True)
             goal = env.goal.command if env.dead_reckoning is None else env.dead_reckoning.goal()
-            env.sensed_goal = goal + torch.randn_like(goal) * (0.6 + speed) * (goal_noise * math.sqrt(env.step_dt))
+            deviation = (_GOAL_NOISE_SPEED + speed) * (goal_noise * math.sqrt(env.step_dt))
+            env.sensed_goal = goal + env.noise.normal("goal", 2) * deviation
             env.io.observe(env.robot.sensed, env.drive.raw_actions, env.sensed_goal)
         return env.io.history
 
 
 class Depth(ManagerTermBase):
-    """The last three depth frames, (n, 3, 32, 32). Each episode sets how late they are and how many are lost."""
-
-    _env: StudentEnv
+    """The head camera's last three frames, (n, 3, 32, 32). Each episode sets how many are lost."""
 
     def __init__(self, cfg: ObservationTermCfg, env: StudentEnv) -> None:
         super().__init__(cfg, env)
-        self.camera = HeadCamera(env)
-        self.metres = torch.empty(0)
-        """The newest frame before preprocessing, (n, 32, 32)."""
-        longest = round(float(env.episodes.pool["depth_delay"].max()) / env.step_dt)
-        self._past = torch.zeros(longest + 1, env.num_envs, 25, 7, device=env.device)
-        self._envs = torch.arange(env.num_envs, device=env.device)
-        self._instant: tuple[int, int] | None = None
+        self._state_version: tuple[int, int] | None = None
 
     def __call__(self, env: StudentEnv, augment: bool) -> Tensor:
-        due = env.common_step_counter % depth.PERIOD == 0
-        if self._instant != env.instant and (due or len(self._past) > 1):
-            self._instant = env.instant
-            self._past[env.common_step_counter % len(self._past)] = self.camera.poses()
-            if due:
-                env.io.see(self._frame(env, augment))
+        if self._state_version != env.state_version and env.common_step_counter % env.io.frame_period == 0:
+            self._state_version = env.state_version
+            image = env.io.preprocess(env.scene["head_camera"].data.depth)
+            if augment:
+                image = depth.augment(image, partial(env.noise.uniform, "depth"))
+            lost = (env.noise.uniform("frame loss") < env.episodes["frame_loss"]) & (env.episode_length_buf > 0)
+            env.io.see(torch.where(lost[:, None, None], env.io.frames[:, -1], image))
         return env.io.frames
-
-    def _frame(self, env: StudentEnv, augment: bool) -> Tensor:
-        episodes, age = env.episodes, env.episode_length_buf
-        delay = torch.minimum((episodes["depth_delay"] / env.step_dt).round().long(), age)
-        metres = self.camera.render(
-            self._past[(env.common_step_counter - delay) % len(self._past), self._envs], depth.SIZE
-        )
-        self.metres = metres.masked_fill_(metres < episodes["min_depth"][:, None, None], -math.inf)
-        image = depth.preprocess(self.metres)
-        if augment:
-            image = depth.augment(image)
-        lost = (torch.rand_like(episodes["frame_loss"]) < episodes["frame_loss"]) & (age > 0)
-        return torch.where(lost[:, None, None], env.io.frames[:, -1], image)
 
 
 @once_per_decision

@@ -8,11 +8,11 @@ from vofa_tasks.physics.presets import by_device
 @configclass
 class TeacherAlgorithmCfg:
     class_name: str = "vofa_tasks.learning.teacher:Teacher"
-    iterations: int = by_device(cpu=476, gpu=90)
+    iterations: int = by_device(cpu=480, gpu=120)
     """The length of the recipe, over which its schedules run."""
     last_phase: float = 0.36
     """The length of the phase that ends the recipe, as a share of all that goes before it."""
-    clone_iterations: int = by_device(cpu=20, gpu=12)
+    clone_iterations: int = by_device(cpu=24, gpu=16)
     """The first iterations clone the geometric guide and fit the critic; PPO starts after them."""
     hold: int = 5
     """Control steps for which each decision is kept in training. ``ppo``'s discounts are per decision."""
@@ -25,9 +25,9 @@ class TeacherAlgorithmCfg:
         gamma=0.99,
         lam=0.92,
         epochs=4,
-        mini_batches=5,
+        mini_batches=4,
         learning_rate=3e-4,
-        desired_kl=(0.016, 0.004),
+        desired_kl=(0.022, 0.005),
         entropy=(0.001, 0.0),
     )
 
@@ -38,7 +38,7 @@ class TeacherAlgorithmCfg:
 @configclass
 class TeacherRunnerCfg(RunnerCfg):
     experiment_name: str = "teacher"
-    num_steps_per_env: int = 100
+    num_steps_per_env: int = 50
     max_iterations: int = TeacherAlgorithmCfg().iterations
     save_interval: int = 20
     init_at_random_ep_len: bool = False
