@@ -31,9 +31,11 @@ def _seconds(action: Callable[[], Any], repeats: int = 1) -> float:
 
 def _training_cfgs(stage: str, count: int, seed: int, physics: str = "mujoco_cpu") -> tuple[Any, Any]:
     from vofa_tasks.common.launch import resolve
+    from vofa_tasks.learning import checkpoint as checkpoints
 
     env_cfg, agent_cfg = resolve(STAGES[stage].task, [f"physics={physics}"])
     env_cfg.scene.num_envs, env_cfg.seed, agent_cfg.seed = count, seed, seed
+    env_cfg.adopt(checkpoints.load(stage))
     return env_cfg, agent_cfg
 
 
@@ -60,7 +62,7 @@ def environment(stage: str, count: int, physics: str, device: str, spans: dict[s
                 figures["first_step"] = time.time() - psutil.Process().create_time()
             if physics == "mujoco_cpu":
                 repeated = step % _BARE_PERIOD == 0
-                bare.append(_seconds(env.sim.physics_manager._solver.last_rollout) if repeated else np.nan)
+                bare.append(sum(map(_seconds, env.sim.physics_manager._solver.last_rollouts)) if repeated else np.nan)
     for name, span in spans.items():
         mean = float(np.mean(spent[span.start : span.stop]))
         figures[name] = count / mean
@@ -98,10 +100,10 @@ def camera(count: int, seed: int) -> Figures:
     cfg.scene.camera = stock_camera_cfg(32)
     with load_policy("student").running(cfg, quiet=True) as (env, act):
         obs, _ = env.reset()
-        ours, stock = [], []
+        ours, stock, camera = [], [], env.scene["head_camera"]
         for _ in range(12):
             obs, *_ = env.step(act(obs))
-            ours.append(_seconds(lambda: env.depth.camera.render(env.depth.camera.poses(), 32)))
+            ours.append(_seconds(lambda: camera.render(camera.poses())))
             stock.append(_seconds(lambda: env.scene["camera"].data))
         return {"ours": float(np.median(ours)), "stock": float(np.median(stock))}
 

@@ -56,7 +56,6 @@ def handle(args: argparse.Namespace) -> None:
     check_output(out)
     scenarios, only = suites.load(args.suite or "directions"), None
     announce_start()
-    from vofa_sim2real.core.scenario import outside
     from vofa_tasks.evaluation.evaluate import check_counts, chosen
     from vofa_tasks.evaluation.policies import load_policy
     from vofa_tasks.learning.machine import launcher_args, one_torch_thread
@@ -94,7 +93,7 @@ def handle(args: argparse.Namespace) -> None:
 
     options = {"overrides": args.overrides, "launcher_args": launcher_args(args.device), "watch": film}
     for scenario in scenarios:
-        print_notes(scenario.name, outside(scenario, policy.trained_on))
+        print_notes(scenario.name, policy.outside(scenario))
         with one_torch_thread():
             results = run_cell(policy, scenario, count, args.seed, only, **options)
         for result, i in zip(results, sorted(filming), strict=True):

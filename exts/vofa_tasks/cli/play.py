@@ -74,7 +74,6 @@ def handle(args: argparse.Namespace) -> None:
     if args.viz == "kit" and importlib.util.find_spec("isaacsim") is None:
         raise UserError("--viz kit needs Isaac Sim and an RTX card: install the extra 'isaacsim', or use --viz viser.")
     announce_start()
-    from vofa_sim2real.core.scenario import outside
     from vofa_tasks.common.launch import resolve, stage_of
     from vofa_tasks.evaluation.policies import load_policy
     from vofa_tasks.learning import networks
@@ -93,7 +92,7 @@ def handle(args: argparse.Namespace) -> None:
         cfg.scenario = str(args.suite.resolve()) if isinstance(args.suite, Path) else args.suite or "directions"
         cfg.commands.goal.debug_vis |= args.viz == "kit"
         for scenario in suites.load(cfg.scenario):
-            print_notes(scenario.name, outside(scenario, policy.trained_on))
+            print_notes(scenario.name, policy.outside(scenario))
             if stage.name == "student" and scenario.sensors.goal_source == "odometry":
                 extra["odometer"] = networks.odometer(policy.checkpoint)
     elif args.suite:

@@ -114,4 +114,4 @@ def _isaac_lab_cells(
             yield Cell(walk.name, walking.run_walk(policy, walk, count, seed, **options))
     for scenario in scenarios or ():
         results = pushing.run_cell(policy, scenario, count, seed, **options)
-        yield Cell(scenario.name, results, outside(scenario, policy.trained_on))
+        yield Cell(scenario.name, results, policy.outside(scenario))

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from vofa_sim2real.core.errors import UserError
-from vofa_sim2real.core.scenario import Scenario
+from vofa_sim2real.core.scenario import Scenario, outside
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.dagger import StudentPolicy
@@ -26,6 +26,8 @@ class Policy:
 
     source: str
     checkpoint: checkpoints.Checkpoint
+    task: str | None = None
+    """The user's own task that it was trained on, if its inputs are not VOFA's."""
 
     @property
     def stage(self) -> str:
@@ -38,6 +40,10 @@ class Policy:
     @property
     def trained_on(self) -> list[Scenario]:
         return [Scenario.model_validate(item) for item in self.checkpoint["record"].get("trained_on", ())]
+
+    def outside(self, scenario: Scenario) -> list[str]:
+        """One sentence for each way in which a scenario lies outside its training."""
+        return outside(scenario, self.trained_on, networks.robot(self.checkpoint))
 
     def ancestor(self, stage: str) -> Policy:
         """The policy of this stage or of an earlier one that it was trained on."""
@@ -55,15 +61,11 @@ class Policy:
         """The task as it is played and evaluated: 5 ms physics, every collision shape, this policy's own parents."""
         from vofa_tasks.common.launch import resolve
 
+        task = task or self.task
         cfg, _ = resolve(task or STAGES[self.stage].task, overrides, play=True)
         if parent := STAGES[self.stage].parent:
             setattr(cfg, parent, self.source)
-        else:
-            cfg.controller = networks.controller_spec(self.checkpoint)
-        if self.stage == "teacher" and task in (None, STAGES["teacher"].task):
-            from vofa_tasks.teacher.env_cfg import teacher_inputs
-
-            cfg.observations.policy = teacher_inputs(self.checkpoint)
+        cfg.adopt(self.checkpoint)
         for group in list(vars(cfg.observations)):
             if group not in ("policy", "depth"):
                 setattr(cfg.observations, group, None)
@@ -76,12 +78,14 @@ class Policy:
         """The environment of ``cfg``, and the actor for it."""
         from vofa_tasks.common.launch import open_env
 
-        with open_env(task or STAGES[self.stage].task, cfg, launcher_args, **kwargs) as env, torch.inference_mode():
+        task = task or self.task or STAGES[self.stage].task
+        with open_env(task, cfg, launcher_args, **kwargs) as env, torch.inference_mode():
             if env.layout("policy") != self.checkpoint["record"]["layout"]:
                 raise UserError(
                     f"{self.source} takes the inputs {self.checkpoint['record']['layout']} but the task gives "
                     f"{env.layout('policy')}; give the --task and presets that it was trained with."
                 )
+            checkpoints.require_same_specs(self.checkpoint, env.record)
             if self.stage == "controller":
                 controller = networks.controller(self.checkpoint, env.drive.io)
                 yield env, lambda obs: controller.act(obs["policy"])
@@ -89,6 +93,6 @@ class Policy:
                 yield env, self.actor(env.device)
 
 
-def load_policy(source: str | Path = "student", stage: str | None = None) -> Policy:
+def load_policy(source: str | Path = "student", stage: str | None = None, task: str | None = None) -> Policy:
     """Load a checkpoint, or a shipped policy by its stage's name. ``stage`` is the kind that is expected."""
-    return Policy(str(source), checkpoints.load(source, stage))
+    return Policy(str(source), checkpoints.load(source, stage), task)

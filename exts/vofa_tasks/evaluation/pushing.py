@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
-from vofa_sim2real.core import success, t1
+from vofa_sim2real.core import judge, t1
 from vofa_sim2real.core.episode import Episode, draw, episode_rng
+from vofa_sim2real.core.judge import Cause
 from vofa_sim2real.core.scenario import Scenario
+from vofa_tasks.evaluation.batches import BATCH, batch_seed, padded, step_only, without_resets
 from vofa_tasks.evaluation.motion import MotionMeter
 from vofa_tasks.evaluation.results import EpisodeResult, describe
 from vofa_tasks.learning import networks
@@ -19,37 +20,19 @@ from vofa_tasks.push.mdp.rewards import view_angle
 
 if TYPE_CHECKING:
     from vofa_tasks.evaluation.policies import Actor, Policy
-    from vofa_tasks.teacher.env import PushEnv
+    from vofa_tasks.push.env import BoxEnv
 
-BATCH = 1000
-"""The most episodes that run side by side."""
-_ON_ITS_SIDE = math.cos(math.radians(80.0))
 _PATH_PERIOD = t1.CONTROL_HZ // 2
 _UNSEEN_STEPS = 2 * t1.CONTROL_HZ
 
-Watcher = Callable[["PushEnv", "Actor", Tensor], None]
+Watcher = Callable[["BoxEnv", "Actor", Tensor], None]
 """Called after each step with the environment, the actor, and which episodes were running in it."""
 
 
-def without_resets(cfg: Any, count: int, seed: int) -> Any:
-    """Give each environment one episode. With no resets, no episode's random numbers depend on how another goes."""
-    cfg.scene.num_envs, cfg.seed = count, seed
-    cfg.terminations, cfg.rewards, cfg.curriculum = {}, {}, None
-    MotionMeter.configure(cfg)
-    return cfg
+class Referee:
+    """Asks the judge about each environment's episode, and takes its measures."""
 
-
-def step_only(env: Any, running: Tensor) -> None:
-    """Spare the solver the episodes that are over, where it can."""
-    solver: Any = getattr(env.sim.physics_manager, "_solver", None)
-    if hasattr(solver, "active"):
-        solver.active[:] = running.numpy()
-
-
-class Judge:
-    """Applies the success rule to each environment's episode, and says why a failure failed."""
-
-    def __init__(self, env: PushEnv, running: Tensor) -> None:
+    def __init__(self, env: BoxEnv, running: Tensor) -> None:
         self.running, self._env, self._motion = running, env, MotionMeter(env)
         self._touched, self._bumped = torch.zeros_like(running), torch.zeros_like(running)
         self._unseen, self._walked = (torch.zeros(env.num_envs, device=env.device) for _ in range(2))
@@ -69,34 +52,26 @@ class Judge:
         if env.common_step_counter % _PATH_PERIOD == 0:
             self._paths.append(self._places())
             self._walked += (self._paths[-1] - self._paths[-2])[:, :2].norm(dim=1)
-            unseen = view_angle(env) > env.episodes["camera_fov"][:, 0] / 2
+            unseen = view_angle(env) > env.episodes["sensor_fov"][:, 0] / 2
             self._unseen = (self._unseen + _PATH_PERIOD) * unseen
-        fallen = success.has_fallen(env.robot.pos_w[:, 2], env.robot.rot_w[:, 2, 2])
-        crashed = torch.zeros_like(fallen)
-        if "room_contacts" in env.scene.sensors:
-            crashed = env.scene["room_contacts"].data.net_forces_w.torch.flatten(1).any(1)
-        over = fallen | crashed | env.goal.finished | env.goal.late | ~(env.box.rot_w[:, 2, 2] > _ON_ITS_SIDE)
-        ended, self.running = (over & self.running).nonzero()[:, 0].tolist(), self.running & ~over
-        return {i: self._verdict(i, bool(fallen[i]), bool(crashed[i])) for i in ended}
+        robot, box, goal = env.robot, env.box, env.goal
+        trunk = (robot.pos_w[:, 2], robot.rot_w[:, 2, 2])
+        causes = judge.push_cause(*trunk, box.rot_w[:, 2, 2], box.hit_obstacle, goal.finished, goal.late)
+        ended = ((causes > 0) & self.running).nonzero()[:, 0].tolist()
+        self.running = self.running & (causes == 0)
+        return {i: self._verdict(i, Cause(int(causes[i]))) for i in ended}
 
-    def _verdict(self, i: int, fallen: bool, crashed: bool) -> dict[str, Any]:
+    def _verdict(self, i: int, ending: Cause) -> dict[str, Any]:
         env, places = self._env, self._places()[i]
         time, measures = env.common_step_counter * env.step_dt, self._motion.measures(i)
-        if not places.isfinite().all():
-            outcome, cause = "other", "diverged"
-        elif fallen:
-            outcome, cause = "fall_after_contact" if self._touched[i] else "fall_before_contact", "fall"
-        elif crashed:
-            outcome, cause = "other", "hit obstacle"
-        elif env.goal.finished[i]:
-            outcome, cause, measures["time_to_goal"] = "success", "arrived", time
-        elif not success.is_upright(env.box.rot_w[i, 2, 2]):
-            outcome, cause = "other", "box tipped"
-        else:
-            outcome, cause = "other", "box lost from view" if self._unseen[i] >= _UNSEEN_STEPS else "time-out"
+        outcome, cause = ending.result(bool(self._touched[i])), ending.label
+        if ending is Cause.ARRIVED:
+            measures |= {"time_to_goal": time, "final_distance": float(env.box.goal_distance[i])}
+        elif ending is Cause.TIME_OUT and self._unseen[i] >= _UNSEEN_STEPS:
+            cause = "box lost from view"
         measures["body_touched_box"] = float(self._bumped[i])
         reckoning = getattr(env, "dead_reckoning", None)
-        if reckoning is not None and cause != "diverged":
+        if reckoning is not None and ending is not Cause.DIVERGED:
             error = (torch.view_as_real(reckoning.position[i]) - places[:2]).norm()
             measures["drift_per_metre"] = float(error / self._walked[i].clamp(min=0.1))
         paths = torch.stack([*(row[i] for row in self._paths), places]).nan_to_num().tolist()
@@ -117,15 +92,16 @@ def run_batch(
     extra = {}
     if policy.stage == "student" and episodes[0].goal_source == "odometry":
         extra["odometer"] = networks.odometer(policy.checkpoint)
+    filled = [*episodes, *episodes[:1] * (padded(len(episodes)) - len(episodes))]
     verdicts: dict[int, dict[str, Any]] = {}
-    with policy.running(cfg, None, launcher_args, quiet=True, episodes=episodes, **extra) as (env, act):
+    with policy.running(cfg, None, launcher_args, quiet=True, episodes=filled, **extra) as (env, act):
         obs, _ = env.reset()
         index = torch.arange(env.num_envs, device=env.device)
-        judge = Judge(env, index >= 0 if only is None else index == only)
-        while (running := judge.running).any():
+        referee = Referee(env, index < len(episodes) if only is None else index == only)
+        while (running := referee.running).any():
             step_only(env, running)
             obs, *_ = env.step(act(obs))
-            verdicts |= judge.step()
+            verdicts |= referee.step()
             if watch is not None:
                 watch(env, act, running)
     return verdicts
@@ -135,13 +111,14 @@ def run_cell(
     policy: Policy, scenario: Scenario, count: int, seed: int, only: int | None = None, **options: Any
 ) -> list[EpisodeResult]:
     """Every one of ``count`` episodes, or ``only`` the one with that index. ``options`` are ``run_batch``'s."""
-    results = []
+    cfg = policy.env_cfg(options.get("overrides", ()))
+    robot, results = cfg.robot_spec(networks.controller_spec(policy.checkpoint)), []
     for first in range(0, count, BATCH):
         indices = range(first, min(first + BATCH, count))
         if only is None or only in indices:
-            episodes = [draw(scenario, episode_rng(seed, scenario.name, index)) for index in indices]
-            batch_seed = int(episode_rng(seed, f"{scenario.name} noise", first).integers(2**31))
-            verdicts = run_batch(policy, episodes, batch_seed, only=None if only is None else only - first, **options)
+            episodes = [draw(scenario, episode_rng(seed, scenario.name, index), robot) for index in indices]
+            noise_seed = batch_seed(seed, scenario.name, first)
+            verdicts = run_batch(policy, episodes, noise_seed, only=None if only is None else only - first, **options)
             for i, verdict in sorted(verdicts.items()):
                 results.append(EpisodeResult(scenario.name, first + i, scene=describe(episodes[i]), **verdict))
     return results

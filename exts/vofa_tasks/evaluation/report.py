@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from vofa_sim2real.core.success import GOAL_RADIUS
+from vofa_sim2real.core.judge import GOAL_RADIUS
 from vofa_tasks import suites
 from vofa_tasks.evaluation import plain
 from vofa_tasks.evaluation.paper import paper_rate

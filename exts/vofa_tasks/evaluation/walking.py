@@ -1,22 +1,23 @@
-"""The ``controller`` suite: walking against a steady backward force on the hands, and stopping."""
+"""The ``controller`` suite: walking against a steady backward force on the hands, stopping, and kicks."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from vofa_sim2real.core import success, t1
+from vofa_sim2real.core import judge, t1
+from vofa_tasks.evaluation.batches import BATCH, batch_seed, step_only, without_resets
 from vofa_tasks.evaluation.motion import MotionMeter
-from vofa_tasks.evaluation.pushing import BATCH, step_only, without_resets
 from vofa_tasks.evaluation.results import EpisodeResult
 
 if TYPE_CHECKING:
     from vofa_tasks.evaluation.policies import Policy
 
-SPEED = 0.4
+KICK_TIME = 5.0
 LEAD_IN = 3.0
 """Seconds in which the robot raises its arms and takes up the load. Falls count from the start, errors after this."""
 STOP_WITHIN = 3.0
@@ -26,17 +27,25 @@ _STILL = 0.1
 
 @dataclass(frozen=True)
 class Walk:
-    """``force`` is in newtons on both hands together; ``walk`` and ``stand`` are in seconds."""
+    """``force`` is in newtons on both hands together; ``walk`` and ``stand`` are in seconds, and the rest in m/s."""
 
     name: str
     force: float
     walk: float = 20.0
     stand: float = 0.0
+    speed: float = 0.4
+    kick: float = 0.0
+    """Added to the trunk's velocity at ``KICK_TIME``, in a direction that is drawn."""
 
 
 WALKS = (
     *(Walk(f"{force}N", force) for force in (0, 40, 80, 120)),
     *(Walk(f"hold_{force}N", force, walk=3.0, stand=STOP_WITHIN + 30.0) for force in (0, 80)),
+    Walk("stand", 0, walk=0.0, stand=STOP_WITHIN + 60.0, speed=0.0),
+    Walk("slow", 0, speed=0.1),
+    Walk("backwards", 0, speed=-0.3),
+    Walk("kick_walking", 0, walk=7.0, kick=0.5),
+    Walk("kick_standing", 0, walk=0.0, stand=10.0, speed=0.0, kick=0.5),
 )
 
 
@@ -47,10 +56,17 @@ def command_by_hand(cfg: Any) -> None:
         command.resampling_time_range = (1e9, 1e9)
 
 
+def _kick(env: Any, speed: float) -> None:
+    angle, robot = env.noise.uniform("kick", 1) * math.tau, env.scene["robot"]
+    velocity = robot.data.root_com_vel_w.torch.clone()
+    velocity[:, :2] += speed * torch.cat([angle.cos(), angle.sin()], 1)
+    robot.write_root_com_velocity_to_sim_index(root_velocity=velocity)
+
+
 def run_walk(policy: Policy, walk: Walk, count: int, seed: int, **options: Any) -> list[EpisodeResult]:
     results: list[EpisodeResult] = []
     for first in range(0, count, BATCH):
-        verdicts = _run_batch(policy, walk, min(BATCH, count - first), (seed + first) % 2**31, **options)
+        verdicts = _run_batch(policy, walk, min(BATCH, count - first), batch_seed(seed, walk.name, first), **options)
         results += [EpisodeResult(walk.name, first + i, **verdict) for i, verdict in enumerate(verdicts)]
     return results
 
@@ -66,22 +82,24 @@ def _run_batch(
         )
         obs, _ = env.reset()
         pose[:] = env.drive.io.push_pose
-        meter, running = MotionMeter(env), torch.ones(count, dtype=torch.bool, device=env.device)
-        ended, moved, steps = (torch.zeros(count, device=env.device) for _ in range(3))
-        sums = torch.zeros(count, 2, device=env.device)
-        stop = LEAD_IN + walk.walk
+        meter, running = MotionMeter(env), torch.arange(env.num_envs, device=env.device) < count
+        ended, moved, steps = (torch.zeros(env.num_envs, device=env.device) for _ in range(3))
+        sums = torch.zeros(env.num_envs, 2, device=env.device)
+        stop, arms = LEAD_IN + walk.walk if walk.walk else 0.0, env.joint_ids("left_arm", "right_arm")
         for step in range(round((stop + walk.stand) * t1.CONTROL_HZ)):
             time = step * t1.CONTROL_DT
-            velocity[:] = velocity.new_tensor((SPEED, 0.0, 0.0, time >= stop))
+            velocity[:] = velocity.new_tensor((walk.speed, 0.0, 0.0, time >= stop))
             force[:] = force.new_tensor((-walk.force / 2 * (time >= 1.0), 0.0, 0.0) * 2 + (0.3, 0.0))
+            if walk.kick and step == round(KICK_TIME * t1.CONTROL_HZ):
+                _kick(env, walk.kick)
             step_only(env, running)
             obs, *_ = env.step(act(obs))
             robot = env.robot
             meter.update(running)
             ended += running * t1.CONTROL_DT
-            running &= ~success.has_fallen(robot.pos_w[:, 2], robot.rot_w[:, 2, 2])
+            running &= ~judge.has_fallen(robot.pos_w[:, 2], robot.rot_w[:, 2, 2])
             if LEAD_IN <= time < stop:
-                arm_error = (robot.joint_pos[:, 2:10] - pose[:, 2:]).abs().mean(1)
+                arm_error = (robot.joint_pos[:, arms] - pose[:, arms]).abs().mean(1)
                 sums += torch.where(running.unsqueeze(1), torch.stack([robot.twist[:, 0], arm_error], 1), 0.0)
                 steps += running
             moved[running & (robot.foot_vel_w[..., :3].norm(dim=-1).amax(1) > _STILL)] = time - stop
@@ -91,13 +109,13 @@ def _run_batch(
             outcome, cause, measures = "success", "kept its feet", meter.measures(i)
             if not running[i]:
                 outcome, cause = "fall_after_contact" if walk.force else "fall_before_contact", "fall"
-            elif walk.stand:
+            elif walk.stand and not walk.kick:
                 measures["time_to_stand"] = float(moved[i])
                 if moved[i] > STOP_WITHIN:
                     outcome, cause = "other", "feet moved"
             if steps[i]:
                 speed, arm = (sums[i] / steps[i]).tolist()
-                measures |= {"speed_error": abs(speed - SPEED), "arm_error": arm}
+                measures |= {"speed_error": abs(speed - walk.speed), "arm_error": arm}
             verdicts.append(
                 {"outcome": outcome, "cause": cause, "time": round(float(ended[i]), 2), "measures": measures}
             )

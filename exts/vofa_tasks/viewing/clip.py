@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from vofa_assets import looks
-from vofa_sim2real.core import success, t1
+from vofa_sim2real.core import judge, t1
 from vofa_sim2real.core.robot import Shape, Vec3
 from vofa_tasks.push.episodes import NO_OBSTACLE
 from vofa_tasks.push.mdp.events import standing_pose
@@ -57,7 +57,7 @@ def start_clip(env: Any, index: int) -> Clip:
     """An empty clip of the episode that an environment is in."""
     clip = Clip([(i, *part) for i, link in enumerate(t1.LINKS) for part in looks.display_shapes(link)])
     if hasattr(env, "episodes"):
-        radius, episodes = success.GOAL_RADIUS, env.episodes
+        radius, episodes = judge.GOAL_RADIUS, env.episodes
         clip.parts += [
             (BOX, _cuboid(episodes["box_size"][index].tolist()), looks.CARDBOARD),
             (GOAL, Shape("cylinder", (0.0, 0.0, 0.0), (radius, radius, 0.004)), _GREEN),
