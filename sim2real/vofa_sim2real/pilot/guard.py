@@ -29,7 +29,7 @@ _LEAST_GAP, _CLOSING = 0.03, 0.02
 """A motion is stopped if it would leave less than this gap, and would close it by this much. In metres."""
 _RANGE = 3.5
 _CHECK_PERIOD = 0.1
-_HANDS_ON, _STALL_TIME, _STALL_DISTANCE = 0.06, 3.0, 0.06
+_HANDS_ON, _STALL_TIME, _STALL_DISTANCE = 0.06, 3.3, 0.06
 """With the hands this near for this many seconds, a box must have moved this many metres."""
 _AT_BOX = 0.25
 """With the hands this near, the box is taken to go where the robot does."""

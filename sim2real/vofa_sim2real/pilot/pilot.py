@@ -182,8 +182,12 @@ class Pilot:
         return self._act(command, state)
 
     def _velocity(self, state: State, tracked: Array | None) -> Array:
-        if self._bundle.odometry is not None:
-            return self._bundle.odometry(*state.inputs)
+        if (odometry := self._bundle.odometry) is not None:
+            # It was trained beside the student, whose arms are always forward. Any other pose biases it by 0.1 m/s.
+            upper_pose = self._bundle.manifest.push_pose
+            joint_pos, joint_vel = state.joint_pos.copy(), state.joint_vel.copy()
+            joint_pos[: len(upper_pose)], joint_vel[: len(upper_pose)] = upper_pose, 0.0
+            return odometry(state.gyro, state.gravity, joint_pos, joint_vel)
         last, self._last_tracked = self._last_tracked, None if tracked is None else Pose(*tracked)
         return np.zeros(2) if last is None or tracked is None else last.to_local(tracked) / CONTROL_DT
 

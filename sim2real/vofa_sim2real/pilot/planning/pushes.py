@@ -40,11 +40,23 @@ _CELL, _FINE_CELL, _FINE_RADIUS, _HEADINGS = 0.15, 0.04, 0.4, 36
 _NEAR_END = 0.5
 """Within this many metres of an end that is too near something, the box may pass as near."""
 _BATCH, _GREED, _MAX_EXPANSIONS = 192, 1.4, 60_000
+_TIGHTEST_BEND = 1.2
+_BEND_LENGTHS = 0.9
+"""No planned push bends more than this in 1/m, or by more than this many radians over the box's length."""
+_AXLE = 0.22
 
 
-def tightest_bend(size: tuple[float, float, float]) -> float:
-    """The largest curvature of a planned push, in 1/m."""
-    return min(1.0, 0.75 / max(size[:2]))
+def axle(size: tuple[float, float, float], face: int) -> float:
+    """How far ahead of its centre the point of a pushed box lies that does not skid sideways in a bend.
+
+    The push loads the front edge and swings the rear, so the box moves as if it had an axle near its front.
+    """
+    return _AXLE * face_sides(size, face)[0]
+
+
+def tightest_bend(size: tuple[float, float, float], face: int) -> float:
+    """The largest curvature of that point's planned path, in 1/m."""
+    return min(_TIGHTEST_BEND, _BEND_LENGTHS / face_sides(size, face)[0])
 
 
 class _Node(NamedTuple):
@@ -63,7 +75,8 @@ class PushSearch:
         self._floor, self._figure, self._task, self._room, self._box_room = floor, figure, task, room, box_room
         self._goal = np.array(task.move.to.position)
         self._start, size = np.array(task.box.pose), task.box.size
-        self._bend = tightest_bend(size)
+        self._bends = np.array([tightest_bend(size, face) for face in range(4)])
+        self._axles = np.array([axle(size, face) for face in range(4)])
         sides = np.array([face_sides(size, face) for face in range(4)])
         self._half_along, self._pushable = sides[:, 0] / 2, sides[:, 1] >= NARROWEST_FACE
         self._outline = perimeter(*size[:2], 0.1)
@@ -165,8 +178,10 @@ class PushSearch:
         bends = np.append(np.tile(_ARC_BENDS, len(ids)), np.zeros(len(abeam)))
         lengths = np.append(np.full(len(rows) - len(abeam), _ARC_LENGTH), ahead[abeam])
         distances = lengths[:, None] * (0.5, 1.0)
-        turns = distances * (bends * self._bend)[:, None]
+        turns = distances * (bends * self._bends[faces[rows]])[:, None]
         chords = direction(poses[rows, 2:] + turns / 2) * distances[..., None]
+        swings = direction(poses[rows, 2:]) - direction(poses[rows, 2:] + turns)
+        chords += swings * self._axles[faces[rows], None, None]
         paths = poses[rows, None] + np.concatenate([chords, turns[..., None]], axis=-1)
         times = lengths * (self._pace(paths, faces[rows]) + _PUSH_TIME * _BEND_COST * bends**2)
         self._add(paths[:, -1], faces[rows], costs[rows] + times, ids[rows])
@@ -203,9 +218,11 @@ class PushSearch:
             turn = wrap(task.yaw - poses[rows, 2] + faces[rows] * math.pi / 2, task.period)
             miss = np.clip(turn, -yaw_slack, yaw_slack) * missing
             turn, missed = turn - miss, missed + (miss / yaw_slack) ** 2
+        axles = self._axles[faces[rows]]
+        ahead, left = np.maximum(ahead + axles * (np.cos(turn) - 1.0), _SHORTEST_PUSH), left + axles * np.sin(turn)
         slope = np.tan(np.clip(turn, -1.5, 1.5))
         square, cube = (3 * left - ahead * slope) / ahead**2, (ahead * slope - 2 * left) / ahead**3
-        first, last = np.abs(2 * square) / self._bend, np.abs(2 * square + 6 * cube * ahead) / self._bend
+        first, last = np.abs([2 * square, 2 * square + 6 * cube * ahead]) / self._bends[faces[rows]]
         lengths = np.hypot(ahead, left)
         extra = costs[rows] + _MISS_COST * missed / 2 + _PUSH_TIME * _BEND_COST * (lengths * first**2 + 4 * last**2)
         least = extra + _PUSH_TIME * lengths
@@ -217,7 +234,9 @@ class PushSearch:
         x = ahead[tries, None] * np.linspace(0.0, 1.0, _DOCK_SAMPLES + 1)[1:]
         square, cube, starts = square[tries, None], cube[tries, None], poses[rows[tries]]
         points = place(starts, np.stack([x, square * x**2 + cube * x**3], axis=-1))
-        paths = np.dstack([points, starts[:, 2:] + np.arctan(2 * square * x + 3 * cube * x**2)])
+        headings = starts[:, 2:] + np.arctan(2 * square * x + 3 * cube * x**2)
+        points += (direction(starts[:, 2:]) - direction(headings)) * axles[tries, None, None]
+        paths = np.dstack([points, headings])
         totals = extra[tries] + lengths[tries] * self._pace(paths, faces[rows[tries]])
         best = int(np.argmin(totals))
         return (float(totals[best]), int(ids[rows[tries[best]]]), paths[best]) if totals[best] < bound else None
