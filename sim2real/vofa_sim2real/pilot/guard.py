@@ -57,8 +57,8 @@ class Intent:
 
 def sensor_hazard(situation: Situation) -> Hazard | None:
     now = situation.time
-    if now - situation.depth_at > DEPTH_TIMEOUT or now - max(situation.scene.time, 0.0) > _SCENE_TIMEOUT:
-        health = situation.depth_health
+    if now - situation.seen_at > DEPTH_TIMEOUT or now - max(situation.scene.time, 0.0) > _SCENE_TIMEOUT:
+        health = situation.scene.health
         return Hazard("camera", "no depth is coming from the camera" if health is Health.OK else health.value)
     if situation.tracked_at is not None and now - situation.tracked_at > POSE_TIMEOUT:
         return Hazard("pose", "its tracked pose is lost")

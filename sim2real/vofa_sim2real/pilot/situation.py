@@ -37,13 +37,13 @@ class Situation:
         self.velocity: Array = np.zeros(3)
         """Ahead, left and yaw rate, smoothed over a step of the gait."""
         self.frame: Frame | None = None
-        """The newest depth frame that looked sound."""
+        """The newest depth frame of a camera that works."""
         self.obstacles: Array = np.empty((0, 2))
         """The centres of the map's occupied cells, shape (N, 2)."""
         self.people: tuple[Mover, ...] = ()
         """What moves, and what has moved and is still in the map where it was last seen."""
-        self.depth_health, self.depth_at = Health.OK, 0.0
-        """The verdict on the newest frame, and when a sound one last came."""
+        self.seen_at = 0.0
+        """When a scene from a sound frame last came."""
         self.tracked_at: float | None = None
         """When the robot was last told its pose."""
         self._body = Body(manifest.robot, manifest.camera)
@@ -61,15 +61,15 @@ class Situation:
         self._trunk_pitch += _PITCH_GAIN * (state.rpy[1] - self._trunk_pitch)
         if pose is not None:
             self.tracked_at = self.time
-        if frame is not None:
-            self.depth_health = self.scene.health if frame.health is Health.OK else frame.health
-            if self.depth_health is Health.OK:
-                self.frame, self.depth_at = frame, self.time
+        if frame is not None and self.scene.health is Health.OK:
+            self.frame = frame
         return frame
 
     def accept(self, scene: Scene) -> None:
         """Takes the mapper's result."""
         self.sensing.accept(scene)
+        if scene.health is Health.OK:
+            self.seen_at = self.time
         self.obstacles = scene.grid.centres()
         remembered = [
             replace(person, velocity=(0.0, 0.0))

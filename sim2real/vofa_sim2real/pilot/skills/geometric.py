@@ -49,6 +49,8 @@ _HIGHEST_HANDS = 0.62
 _BELOW_TOP, _TIPPING_RATIO = 0.1, 0.65
 """The hands push this far below the top, and no higher than this share of the box's length, lest it tip."""
 _DROP_GAIN, _DROP_LEVER, _MOST_DROP = 8.0, 0.45, 0.62
+_DIP, _TALL, _TALL_DIP = 0.5, 0.8, 0.75
+"""Radians by which the eyes are lowered: more for a box this many metres high, whose top edge is too near to see."""
 _PATIENCE = 10.0
 _WALL_COMFORT = 0.18
 """The robot stands off the face's centre to keep this many metres from what is beside it."""
@@ -81,6 +83,7 @@ def geometric_push(situation: Situation, task: Task, push: Push) -> Motion:
     grip, tightest, lead = _choose_grip(size, face), tightest_bend(size, face), axle(size, face)
     path = Path(push.path + np.pad(lead * direction(push.path[:, 2]), ((0, 0), (0, 1))))
     drop = (_HIGHEST_HANDS - grip.height) / _DROP_LEVER
+    dip = _DIP if size[2] < _TALL else _TALL_DIP
     effort = rest = last_to_go = 0.0
     speed = 0.0
     for _ in steps(_PATIENCE + path.length / _LEAST_SPEED):
@@ -127,7 +130,7 @@ def geometric_push(situation: Situation, task: Task, push: Push) -> Motion:
             left = _SLIDE_GAIN * (offset - aside - reach * math.sin(skew)) - swing * to_face - turn_rate * reach
         left = _clip(left, -_SIDEWAYS_SPEED, _SIDEWAYS_SPEED)
         x, y = Pose(0.0, 0.0, -skew).to_parent((speed + effort, left))
-        yield Walk((x, y, turn_rate), situation.upper_body.pushing(situation.gaze(-skew, 0.5), drop, grip.tuck))
+        yield Walk((x, y, turn_rate), situation.upper_body.pushing(situation.gaze(-skew, dip), drop, grip.tuck))
 
 
 def _bend(path: Path, along: float, stray: float, heading_error: float) -> float:
