@@ -7,16 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.geometry import Array, Pose
+from ..core.geometry import Array, Pose, rotation_from_rpy
 from ..core.job import NEAR_RADIUS
 from ..core.manifest import Manifest
-from ..core.state import State
+from ..core.state import State, link_frames
 from ..core.t1 import CONTROL_DT
 from .outline import gaps, place
 from .planning import Figure
 from .sensing import Box, Cell, Frame, Health, Mover, Scene, Sensing
-from .sensing.body import Body
-from .sensing.frame import Reading
 from .upper_body import UpperBody
 
 FIGURE = Figure(radius=0.28, reach=0.48)
@@ -46,7 +44,7 @@ class Situation:
         """When a scene from a sound frame last came."""
         self.tracked_at: float | None = None
         """When the robot was last told its pose."""
-        self._body = Body(manifest.robot, manifest.camera)
+        self._robot = manifest.robot
         self._state: State
         self._trunk_pitch = 0.0
         self._hands: Array | None = None
@@ -96,9 +94,12 @@ class Situation:
     def hands(self) -> Array:
         """The centres of the hands' tips, with their heights above the floor, shape (2, 3)."""
         if self._hands is None:
-            reading = Reading(self.time, self._state.joint_pos, self._state.rpy[:2], 0.0, self.pose, 0.0, None)
-            hands = self._body.posture(reading, self.scene.calibration).hands
-            self._hands = np.column_stack([place(self.pose, hands[:, :2]), hands[:, 2]])
+            robot, (origins, rotations) = self._robot, link_frames(self._robot, self._state.joint_pos)
+            links = [robot.link_names.index(name) for name in (*robot.hands, *robot.feet)]
+            tips = origins[links] + np.einsum("lij,lj->li", rotations[links], [*robot.hand_tips, robot.sole, robot.sole])
+            tilt = self._state.rpy[:2] + self.scene.calibration.imu_rpy[:2]
+            hands, soles = np.split(tips @ rotation_from_rpy((*tilt, 0.0)).T, 2)
+            self._hands = np.column_stack([place(self.pose, hands[:, :2]), hands[:, 2] - soles[:, 2].min()])
         return self._hands
 
     def hand_gap(self, box: Box) -> float:
