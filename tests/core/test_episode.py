@@ -1,16 +1,17 @@
 import dataclasses
 import math
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vofa_sim2real.core import t1
+from vofa_sim2real.core import judge, t1
 from vofa_sim2real.core.episode import draw, episode_rng
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.geometry import distance_from_origin
+from vofa_sim2real.core.job import job_from_goals
 from vofa_sim2real.core.scenario import Scenario
 
 
@@ -80,3 +81,50 @@ def test_clutter_is_clear_of_the_path_but_near_it(seed, clearance, goals):
     assert 6 <= len(gaps) <= 9
     assert min(gaps) >= clearance - 1e-9
     assert min(gaps) < clearance + 1.5
+
+
+def test_the_robot_varies_within_its_spec():
+    episodes, variation = many(100), t1.T1.variation
+    assert spans([e.motor_strength for e in episodes], 0, 1)
+    assert spans([e.command_delay for e in episodes], 0, 0.04)
+    assert spans(np.ravel([e.imu_tilt for e in episodes]), -variation.imu_tilt, variation.imu_tilt)
+    assert spans(np.ravel([e.encoder_offset for e in episodes]), -0.01, 0.01)
+    assert spans([e.joint_friction[14] for e in episodes], 0, t1.JOINTS[14].motor.friction)
+    assert all(e.stereo_faults for e in episodes)
+    ideal = many(1, robot="t1_ideal")[0]
+    assert not (ideal.stereo_faults or ideal.joint_friction.any() or ideal.encoder_offset.any() or ideal.imu_tilt.any())
+
+
+def test_shares_are_shares_of_the_episodes():
+    episodes = many(floor={"glossy": 0.25}, sensors={"stereo_faults": 0.75, "camera_model": "any"})
+    shares = np.mean([(e.floor_glossy, e.stereo_faults, e.sensor_fov != e.camera_fov) for e in episodes], axis=0)
+    assert shares == pytest.approx([0.25, 0.75, 0.5], abs=0.08)
+
+
+def test_the_scene_is_the_same_whatever_the_robot_and_the_floor():
+    conditions = {"robot": "t1_ideal", "floor": {"steps": 0.02, "slope": 0.1}, "sensors": {"camera_model": "any"}}
+    for plain, other in zip(many(5, clutter={}), many(5, clutter={}, **conditions), strict=True):
+        assert plain.boxes[0].footprint == other.boxes[0].footprint
+        np.testing.assert_array_equal(plain.obstacles, other.obstacles)
+
+
+def test_boxes_never_start_in_one_another():
+    for episode in many(30, boxes=[{}, {}, {"position": {"distance": [2, 3]}}]):
+        assert all(
+            judge.outline_gap(*np.array([a.footprint, b.footprint])) > 0 for a, b in combinations(episode.boxes, 2)
+        )
+
+
+def test_a_job_points_out_a_box_roughly_and_means_it_again_in_its_next_move():
+    boxes = [{"position": [2, -1.5]}, {"position": [2, 1.5], "size": [0.9, 0.6, 0.5]}]
+    moves = [{"box": box, "to": {"position": [4, 0]}} for box in (1, 1, {"near": [2.2, -1.5]}, {"near": [-2, 0]})]
+    for episode in many(20, boxes=boxes, moves=moves):
+        first, second, *_ = episode.job.moves
+        assert [drawn.box for drawn in episode.moves] == [1, 1, 0, None]
+        assert 0.0 < math.dist(first.box.near, (2, 1.5)) <= 0.3 and first.box.size == (0.9, 0.6, 0.5)
+        assert second.box.again
+
+
+def test_goals_become_the_job_that_the_command_line_would_give():
+    (episode,) = many(1, goals=[[3, 1], [1, -2]], sensors={"pose": "own"})
+    assert episode.job == job_from_goals([(3, 1), (1, -2)])

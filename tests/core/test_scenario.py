@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from vofa_sim2real.core.episode import draw, episode_rng
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.scenario import Scenario, load_scenarios, outside
 from vofa_sim2real.core.schema import MAX_FILE_BYTES
 
+MANUAL = (Path(__file__).parents[2] / "docs/scenarios.md").read_text(encoding="utf-8")
 CLEAN = """name: quai de déchargement
 box:
   size: [0.8, 1.0, 0.7]
@@ -58,14 +60,31 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
     assert load(saved) == load(CLEAN)
 
 
+@pytest.mark.parametrize(("text", "mass"), [("010", 10), ("08", 8), ("1e1", 10), ("+2.", 2), (".5", 0.5), ("'7'", 7)])
+def test_numbers_are_decimal(load, text, mass):
+    assert load(f"box:\n  mass: {text}")[0].box.mass == (mass, mass)
+
+
 def test_unnamed_documents_take_the_files_stem(load):
     assert [scenario.name for scenario in load("box: {mass: 2}")] == ["bay"]
     assert [scenario.name for scenario in load("{}\n---\nname: 17\n---\n{}")] == ["bay 1", "17", "bay 3"]
 
 
-def test_a_scenario_survives_json(load):
-    (scenario,) = load(CLEAN + "clutter: {}\nshoves: [{time: 3.5, distance: 0.5}]")
-    assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
+def test_the_manuals_examples_load_survive_json_and_can_be_drawn(load):
+    scenarios = [scenario for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL) for scenario in load(text)]
+    assert [scenario.is_job for scenario in scenarios] == [False, True, True, False, False]
+    for scenario in scenarios + load(CLEAN + "clutter: {}") + load("boxes: []"):
+        assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
+        assert draw(scenario, episode_rng(0, scenario.name, 0)).job.moves
+
+
+def test_the_manual_names_every_key_and_choice():
+    schema = Scenario.model_json_schema()
+    sections = [schema, *schema["$defs"].values()]
+    keys = {key for section in sections for key in section["properties"]}
+    choices = set(re.findall(r"\w+", " ".join(re.findall(r"'enum': \[(.*?)\]", str(schema)))))
+    assert {"pause", "walled_off"} < keys | choices
+    assert (keys | choices) - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", MANUAL)))) == set()
 
 
 @pytest.mark.parametrize(
@@ -85,6 +104,33 @@ def test_a_scenario_survives_json(load):
         ("goals: [4, 1]", "expected a list, even of one entry"),
         ("goals: []", "0 goals"),
         ("box: {yaw: 45}", "radians"),
+        ("goals: [{distance: 3, bearing: [-5, 5]}]", "over a full turn. Angles are in radians: multiply degrees"),
+        ("goals: [{position: {distance: 3, bearing: [-5, 5]}}]", "over a full turn"),
+        ("box: {yaw: [-4, 4]}", "over a full turn"),
+        ("moves: [{to: {position: [3, 0], yaw: [-5, 5]}}]", "over a full turn"),
+        ("floor: {slope: 2}", "multiply degrees"),
+        ("sensors: {imu_tilt: 2}", "multiply degrees"),
+        ("box:\n  mass: 1:8", "For a range, write [1, 8]"),
+        ("box:\n  mass: 3:8.5", "For a range, write [3, 8.5]"),
+        ("box:\n  mass: 1-8", "For a range, write [1, 8]"),
+        ("box:\n  mass: 1 to 8", "For a range, write [1, 8]"),
+        ("box:\n  mass: 1,5", "expected a finite number such as 0.5"),
+        ("box:\n  mass: 1_5", "expected a finite number"),
+        ("box:\n  mass: 0x10", "expected a finite number"),
+        ("shoves: [{time: 1:30, distance: 1}]", "'1:30' is not a number"),
+        ("clutter:", "the key 'clutter' has no value"),
+        ("box:\nmass: 3", "the key 'box' has no value"),
+        ("sensors:\n  min_depth:", "the key 'min_depth' has no value"),
+        ("box: {mass:3}", "the key 'mass:3' has no value"),
+        ("motors: {strength: feeble}", "expected weak, strong, any"),
+        ("box: {mass: 2}\nboxes: [{mass: 3}]", "both 'box' and 'boxes'"),
+        ("goals: [[3, 0]]\nmoves: [{to: {position: [3, 0]}}]", "both 'goals' and 'moves'"),
+        ("moves: [{box: 1, to: {position: [3, 0]}}]", "is for box 1, but there are 1"),
+        ("moves: [{to: {position: [3, 0]}}, {to: {position: [4, 0]}}]", "moves[1] does not say which box"),
+        ("moves: [{to: {position: [3, 0], yaw: 0}, skill: student}]", "cannot turn a box"),
+        ("storeroom: {}\nclutter: {}", "'storeroom' draws the room"),
+        ("people: [{path: [[0.4, 0]]}]", "they can start on the robot"),
+        ("sensors: {pose: own, goal_source: odometry}", "takes no 'goal_source'"),
         ("box: {position: [0.5, 0]}", "can start on the robot"),
         ("box: {position: [[-3, 3], [-2, 3]]}", "can start on the robot"),
         ("box: {position: {distance: [0.9, 2]}}", "can start on the robot"),
@@ -158,6 +204,9 @@ def test_outside_compares_with_the_union_of_training():
         ({"clutter": {}}, "The scene has obstacles"),
         ({"camera": {"horizontal_fov": 1.2}}, "The camera's horizontal field of view"),
         ({"sensors": {"depth_delay": 0.2}}, "The depth delay"),
+        ({"floor": {"glossy": True}}, "The floor is glossy"),
+        ({"floor": {"slope": 0.05}}, "The floor's slope"),
+        ({"motors": {"friction": 2}}, "The joints' share of friction"),
     ],
 )
 def test_each_departure_gets_one_sentence(change, subject):
@@ -166,16 +215,8 @@ def test_each_departure_gets_one_sentence(change, subject):
 
 
 def test_the_light_modules_do_not_import_torch():
-    code = (
-        "import sys; from vofa_sim2real.core import episode, errors, scenario, success; print('torch' in sys.modules)"
-    )
+    code = "import sys; from vofa_sim2real.core import episode, errors, judge, scenario; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
-
-
-def test_the_manuals_examples_load(load):
-    page = (Path(__file__).parents[2] / "docs/scenarios.md").read_text(encoding="utf-8")
-    names = [scenario.name for text in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) for scenario in load(text)]
-    assert names == ["loading bay", "shoved", "aisle"]
 
 
 @pytest.mark.parametrize("text", ["box:\n\tmass: 3\n", "name:\N{NO-BREAK SPACE}bay\nbox: {}\n"])
