@@ -87,7 +87,7 @@ def test_the_motors_are_late_and_no_stronger_than_each_episode_says(make_env, ep
                 on_curve = torch.tensor([18.0, 38.3]) * ((17.59 - speeds[0][:2]) / (17.59 - 7.85)).clamp(max=1.0)
                 assert -env.robot.torque[:2, shoulder] == pytest.approx(on_curve, abs=0.01)
     assert speeds[0][1] / speeds[0][0] == pytest.approx(38.3 / 18.0, rel=0.1)
-    assert speeds[1][2].abs() < 0.3 and speeds[2][2] == pytest.approx(speeds[0][1], rel=0.15)
+    assert speeds[1][2].abs() < 0.3 and speeds[2][2] / speeds[0][1] == pytest.approx(1.0, abs=0.15)
 
 
 def trajectory(make_env, drawn, *overrides):
