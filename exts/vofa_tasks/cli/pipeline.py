@@ -13,8 +13,17 @@ MAX_BUDGET = 1000
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder, or one to continue")
-    parser.add_argument(
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
         "--scenario", action=Once, type=Path, metavar="FILE", help="adapt the shipped teacher and student to this"
+    )
+    start.add_argument(
+        "--from",
+        dest="source",
+        action=Once,
+        type=Path,
+        metavar="DIR",
+        help="carry over the policies that `vofa ship` wrote here to the T1, or to env.robot",
     )
     parser.add_argument("--budget", type=float, help="multiplies every stage's length (default: 1)")
     parser.add_argument("--episodes", type=positive, help="for each cell of each check (default: 100)")
@@ -30,5 +39,5 @@ def handle(args: argparse.Namespace) -> int:
     announce_start()
     from vofa_tasks.workflows.pipeline import run_pipeline
 
-    names = ("scenario", "seed", "budget", "episodes", "num_envs", "keep_going", "overrides", "device")
+    names = ("scenario", "source", "seed", "budget", "episodes", "num_envs", "keep_going", "overrides", "device")
     return run_pipeline(args.out, **{name: getattr(args, name) for name in names})

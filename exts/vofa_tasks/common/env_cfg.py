@@ -165,6 +165,10 @@ class VofaEnvCfg(ManagerBasedRLEnvCfg):
     def adopt(self, trained: Checkpoint) -> None:
         """Take the settings that a trained policy of this task depends on, to run it or to train it further."""
 
+    def inherit(self, trained: Checkpoint) -> None:
+        """As ``adopt``, but only those that it could not learn again, to carry it over to this task's robot."""
+        self.adopt(trained)
+
     def record(self) -> dict[str, Any]:
         """What a checkpoint must remember about this task."""
         return {"recipe": self.recipe}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import isaaclab.envs.mdp as stock
@@ -185,6 +185,12 @@ class FalconEnvCfg(VofaEnvCfg):
 
     def adopt(self, trained: Checkpoint) -> None:
         self.controller, self.trained = networks.controller_spec(trained), True
+
+    def inherit(self, trained: Checkpoint) -> None:
+        limits = ("upper_range", "velocity_low", "velocity_high", "acceleration", "catch_speed", "catch_jolt")
+        own = self.controller_spec({})
+        inherited = networks.controller_spec(trained).for_robot(own.robot)
+        self.controller, self.trained = replace(inherited, **{name: getattr(own, name) for name in limits}), True
 
     def finalize(self, controller: ControllerSpec, robot: RobotSpec) -> None:
         super().finalize(controller, robot)

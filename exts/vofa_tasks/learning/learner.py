@@ -101,27 +101,38 @@ class Learner:
         task = checkpoints.describe_task(self.stage, self.env, self.cfg["seed"], self.steps, self.seconds)
         return {**task, "policy": self.policy(), "training": training}
 
+    def _to_fine_tune(self, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        """Exploration starts again, and the inputs that a critic has gained start with no weight."""
+        fitted = dict(weights)
+        for name, own in self.modules.state_dict().items():
+            if name.endswith("log_std_param"):
+                fitted[name] = own
+            elif name.endswith("critic.mlp.0.weight") and name in weights:
+                fitted[name] = nn.functional.pad(weights[name], (0, max(own.shape[1] - weights[name].shape[1], 0)))
+        return fitted
+
     def load(self, checkpoint: checkpoints.Checkpoint, load_cfg: dict[str, bool] | None, strict: bool) -> bool:
         """Resume. With ``load_cfg={"iteration": False}``, fine-tune: schedules start again, on any earlier stages."""
         wanted = load_cfg or {}
         if checkpoint.get("stage") != self.stage or "training" not in checkpoint:
             raise UserError(f"This checkpoint is not a {self.stage}'s from rsl_rl; give one made by this task.")
         training, record = checkpoint["training"], checkpoint["record"]
+        resuming = wanted.get("iteration", True)
         try:
-            self.modules.load_state_dict(training["modules"])
+            self.modules.load_state_dict(training["modules"] if resuming else self._to_fine_tune(training["modules"]))
         except RuntimeError as error:
             raise UserError(
                 f"This {self.stage}'s networks do not fit the task; give the presets and overrides that it was "
                 f"trained with (its recipe is '{record['recipe']}')."
             ) from error
-        checkpoints.require_same_specs(checkpoint, self.env.record)
         for name, state in self.env.curricula().items():
             saved = training["curricula"].get(name, state)
             # A level kept for each environment carries over as its mean when their number changes.
             state.copy_(saved if saved.shape == state.shape else saved.mean())
         self.steps, self.seconds = record["steps"], record["seconds"]
-        if not wanted.get("iteration", True):
+        if not resuming:
             return False
+        checkpoints.require_same_specs(checkpoint, self.env.record)
         for parent in self.env.parents.values():
             checkpoints.require_parent(checkpoint, parent)
         if wanted.get("optimizer", True):

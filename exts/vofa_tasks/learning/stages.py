@@ -60,6 +60,8 @@ class Stage:
     parent: str | None
     """The stage that this one runs on or learns from. The task's config has a field of that name."""
     criterion: Criterion
+    transfer_share: float
+    """How long it trains to be carried over to another robot, as a share of its recipe from nothing."""
     adaptation_iterations: int = 0
     """How long it is fine-tuned on a user's scenario; 0 if it is left as it is."""
     export: str | None = None
@@ -79,7 +81,7 @@ class Stage:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("controller", "VOFA-FALCON-v0", "falcon", "common.env:VofaEnv", None, Walks()),
+        Stage("controller", "VOFA-FALCON-v0", "falcon", "common.env:VofaEnv", None, Walks(), transfer_share=0.38),
         Stage(
             "teacher",
             "VOFA-Teacher-v0",
@@ -87,7 +89,8 @@ STAGES = {
             "teacher.env:PushEnv",
             "controller",
             Delivers(),
-            adaptation_iterations=24,
+            transfer_share=0.6,
+            adaptation_iterations=48,
             skrl_cfg="skrl_ppo_cfg.yaml",
         ),
         Stage(
@@ -97,6 +100,7 @@ STAGES = {
             "student.env:StudentEnv",
             "teacher",
             Delivers(),
+            transfer_share=0.5,
             adaptation_iterations=26,
             export="vofa_tasks.workflows.export:export_bundle",
         ),

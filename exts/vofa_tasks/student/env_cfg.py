@@ -75,6 +75,9 @@ class StudentEnvCfg(BoxEnvCfg):
     def adopt(self, trained: checkpoints.Checkpoint) -> None:
         self.inputs = networks.student_inputs(trained)
 
+    def inherit(self, trained: checkpoints.Checkpoint) -> None:
+        """A student soon learns other input scales."""
+
     def record(self) -> dict[str, Any]:
         record = super().record()
         return {**record, "inputs": asdict(self.inputs), "camera": record["trained_on"][0]["camera"]}

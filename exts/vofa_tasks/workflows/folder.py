@@ -32,6 +32,8 @@ class PipelineSettings(BaseModel):
     budget: float = Field(1.0, gt=0.0)
     num_envs: int | None = None
     scenario: list[Scenario] | None = None
+    source: Path | None = None
+    """The folder of the policies that are carried over."""
     overrides: list[str] = []
     episodes: int = 100
     physics: str | None = None

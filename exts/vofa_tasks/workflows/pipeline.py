@@ -15,7 +15,7 @@ from vofa_tasks import suites
 from vofa_tasks.evaluation.evaluate import check_counts
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning.stages import STAGES, Delivers, Stage
-from vofa_tasks.workflows import adaptation
+from vofa_tasks.workflows import adaptation, transfer
 from vofa_tasks.workflows.folder import Folder
 from vofa_tasks.workflows.results import evaluate_with_progress, prepare_results, print_cell, write_results
 from vofa_tasks.workflows.settings import LENGTH, NUM_ENVS, SEED, Settings, parse_overrides, write_scenarios
@@ -38,6 +38,7 @@ def run_pipeline(
     out: Path,
     *,
     scenario: Path | None = None,
+    source: Path | None = None,
     overrides: Sequence[str] = (),
     keep_going: bool = False,
     device: str | None = None,
@@ -47,12 +48,14 @@ def run_pipeline(
 
     Args:
         scenario: Adapt the shipped policies to this file, in place of training from nothing.
+        source: Or start from the ``STAGE.pt`` files in this folder, and carry them over to the task's robot.
         numbers: ``seed``, ``budget``, ``episodes`` and ``num_envs``. Like the scenario and the overrides, each that
             is left out is the folder's own, or else the default.
     """
     given = {
         **numbers,
         "scenario": suites.load(scenario) if scenario else None,
+        "source": source and source.resolve(),
         "overrides": [token for token in overrides if not token.startswith("physics=")] or None,
         "physics": parse_overrides(overrides).get("physics"),
     }
@@ -77,11 +80,15 @@ class _Pipeline:
         check_counts(self.settings.episodes, self.settings.seed)
         runs = {stage.name: self._plan(stage) for stage in self.stages}
         prepare_results(*self.results)
+        if self.settings.source:
+            transfer.keep_copies(self.settings.source, self.folder.path / "start")
         self.folder.save()
         return self._adapt(runs) if self.adapting else self._train_all(runs)
 
     def _plan(self, stage: Stage) -> Run:
         overrides = parse_overrides(self.settings.overrides)
+        if self.settings.source:
+            overrides = transfer.OVERRIDES[stage.name] | overrides
         settings = Settings(stage.task, overrides, self.adapting, self.folder.state.id).updated(
             {SEED: self.settings.seed, NUM_ENVS: self.settings.num_envs, "physics": self.settings.physics}
         )
@@ -89,6 +96,8 @@ class _Pipeline:
         whole = agent_cfg.algorithm.iterations
         if self.adapting and LENGTH not in overrides:
             whole = stage.adaptation_iterations
+        elif self.settings.source and LENGTH not in overrides:
+            whole *= stage.transfer_share
         return Run(settings.updated({LENGTH: math.ceil(whole * self.settings.budget)}), device=self.device)
 
     def _train_all(self, runs: dict[str, Run]) -> int:
@@ -160,7 +169,8 @@ class _Pipeline:
         place = f"Stage {self.stages.index(stage) + 1} of {len(self.stages)}"
         print(f"{place}: the {stage.name}, {target} iterations" + (f", from {path}" if path else ""), flush=True)
         parent = {stage.parent: str(self.folder.result(stage.parent))} if stage.parent in self.done else {}
-        start = str(path) if path else stage.name if self.adapting else None
+        first = self.folder.path / "start" / f"{stage.name}.pt" if self.settings.source else None
+        start = str(path or first) if path or first else stage.name if self.adapting else None
         run = replace(run, inputs={**run.inputs, **parent}, start=start, from_weights=path is None)
         own = self.folder.paths(stage.name)
 

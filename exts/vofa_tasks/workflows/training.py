@@ -86,7 +86,8 @@ def _train_rank(
         print(f"Training in {rank.count} processes, each with:", flush=True)
     start = checkpoints.load(run.start) if run.start else None
     if start is not None:
-        env_cfg.adopt(start)
+        transferring = run.from_weights and not run.settings.fine_tuning
+        (env_cfg.inherit if transferring else env_cfg.adopt)(start)
     with open_env(run.settings.task, env_cfg, launcher_args(run.device)) as env:
         _require_parents_inputs(env)
         with rank.joined():

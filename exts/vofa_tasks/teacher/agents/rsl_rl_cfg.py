@@ -33,6 +33,7 @@ class TeacherAlgorithmCfg:
 
     def for_fine_tuning(self) -> None:
         self.clone_iterations, self.ppo.learning_rate, self.ppo.desired_kl = 0, 1e-4, (0.008, 0.004)
+        self.ppo.init_std = self.ppo.max_std[1]
 
 
 @configclass
