@@ -6,7 +6,7 @@ import cmath
 import math
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from ...core.robot import Vec3
 from .cloud import Cloud
 from .columns import TALLEST_BOX, Columns
 from .cuboids import SIDES, Side, Sighting, lean, measure
+from .kalman import Jolt
 from .localisation import Localiser
-from .planar import Indices, Mask, dot, outside, relative, to_parent, unit
+from .planar import Indices, Mask, dot, outside, relative, resized, to_parent, unit
 from .scene import Box
 
 MIN_HEIGHT, MAX_SIDE = 0.24, 2.2
@@ -65,6 +66,7 @@ class Track:
     loose_until: float = -math.inf
     lost_at: float = math.inf
     push_yaw: float | None = None
+    jolt: Jolt = field(default_factory=Jolt)
     lurch: complex = 0j
     """How far it may have gone in this frame, if the robot touches it when it seems not to, or the reverse."""
 
@@ -95,10 +97,10 @@ class Boxes:
         return np.array([*relative(self._state["view"], block), *block[3:], track.height])
 
     def side_std(self, track: Track) -> Array:
-        """The doubt about where its ends, and its flanks, are as seen from the camera."""
-        jacobian = [self._side_row(track, number, complex(*self.in_view(track)[:2]))[0] for number in range(4)]
-        std = np.sqrt(np.diag(self._state.covariance(["view", track], np.array(jacobian))))
-        return np.maximum(std[:2], std[2:])
+        """The doubt about where each side is, as seen from the camera."""
+        centre = complex(*self.in_view(track)[:2])
+        jacobian = np.array([self._side_row(track, number, centre)[0] for number in range(4)])
+        return np.sqrt(np.diag(self._state.covariance(["view", track], jacobian)))
 
     def predict(self, cloud: Cloud) -> None:
         """A box that the robot is near may have moved, and one under its hands has moved with it."""
@@ -132,12 +134,12 @@ class Boxes:
 
     def _near(self, cloud: Cloud, pixels: Indices, track: Track, most: float) -> tuple[Mask, Array]:
         """Which pixels may lie on a box, if its sides are at most ``most`` metres out; and how far outside it."""
-        ends, flanks = outside(self.in_view(track), cloud.position[pixels])
-        distance = np.maximum(ends, flanks)
+        box = self.in_view(track)
+        distance = np.maximum(*outside(box, cloud.position[pixels]))
         if not (distance < 1.0).any():
             return np.zeros(len(pixels), bool), distance
-        margin, noise = np.minimum(0.06 + 2.5 * self.side_std(track), most).tolist(), 3 * cloud.range_std[pixels]
-        return (ends < margin[0] + noise) & (flanks < margin[1] + noise), distance
+        widened = resized(box, np.minimum(0.06 + 2.5 * self.side_std(track), most))
+        return np.maximum(*outside(widened, cloud.position[pixels])) < 3 * cloud.range_std[pixels], distance
 
     def claim(self, cloud: Cloud, columns: Columns) -> dict[Track, Indices]:
         """Gives each pixel to the nearest box that it may belong to."""
@@ -207,10 +209,13 @@ class Boxes:
         rows += [self._side_row(track, side.number, side.point) for side in faces]
         jacobian, innovation = np.array([row for row, _ in rows]), -np.array([beyond for _, beyond in rows])
         std = np.array([sighting.yaw_std, *(side.std for side in faces)])
+        offsets = innovation[1:]
         if faces and track.lurch:
             lurch = np.array([track.lurch.real, track.lurch.imag, 0.0, 0.0, 0.0])
             state.loosen(track, 0.5 * np.outer(lurch, lurch))
         if not is_new and state.surprise(["view", track], jacobian, innovation, np.diag(std**2)) > _GATE:
+            return False
+        if not (is_new or track.loose_until > self._time or track.jolt.is_believed(self._time, offsets, std[1:])):
             return False
         state.refine(["view", track], jacobian, innovation, std)
         return True
@@ -288,14 +293,14 @@ class Boxes:
 
     def _is_seen_through(self, cloud: Cloud, box: Array, side_std: Array) -> bool:
         """Whether most of the rays that should end on a box go on, or come back with nothing."""
-        core = np.array([*box[:3], *np.maximum(box[3:5] - 0.06 - 2 * side_std, box[3:5] / 2), box[5] - 0.04])
+        core = np.append(resized(box, -np.minimum(0.03 + side_std, box[[3, 4, 3, 4]] / 4)), box[5] - 0.04)
         if abs(math.remainder(math.atan2(box[1], box[0]) - cloud.heading, math.tau)) > 1.5:
             return False
         pixels = np.flatnonzero(cloud.usable)[::3]
         entry = cloud.enters(core, pixels)
         pixels, entry = pixels[entry < _DETECTION_RANGE], entry[entry < _DETECTION_RANGE]
         unhidden = (cloud.clear_from[pixels] < entry) & (cloud.clear_to[pixels] > entry - 0.3)
-        through = unhidden & (cloud.clear_to[pixels] > entry + 0.08) & ~(cloud.missing[pixels] & (entry < 0.8))
+        through = unhidden & (cloud.clear_to[pixels] > entry + 0.08)
         return bool(through.sum() >= 6 and through.sum() > 0.6 * unhidden.sum())
 
     def _detect(self, cloud: Cloud, pixels: Indices) -> None:

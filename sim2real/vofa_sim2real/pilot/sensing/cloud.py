@@ -24,6 +24,8 @@ INVERSE_DEPTH_NOISE = 0.005
 """The standard deviation of 1 / depth that is allowed for, in 1/m: 2% at 4 m."""
 FRAME_NOISE = 0.002
 """That of the error in 1 / depth which a whole frame shares."""
+BLIND = 0.7
+"""Within this many metres of the camera, a missing depth may mean that something is too near."""
 _FLOOR_MARGIN = 0.04
 _MIRRORED_DEPTH = 0.15
 """A point this many metres under the floor is a reflection."""
@@ -120,7 +122,7 @@ class Cloud:
         in_right_eye = column - disparity / np.maximum(self._image, _TOO_NEAR)
         overlap = column - np.fmin.accumulate(in_right_eye[:, ::-1], axis=1)[:, ::-1]
         nearest = np.tile(disparity / np.maximum(column - side, 0.5), rows)
-        self.clear_from: Array = np.where(absent, nearest, np.float32(0.0))
+        self.clear_from: Array = np.where(absent, np.maximum(nearest, BLIND), np.float32(0.0))
         self.clear_to: Array = np.select(
             [absent, ~self.usable | np.isnan(self.raw)],
             [disparity / np.fmax(overlap, 0.1).ravel(), np.float32(0.0)],

@@ -110,11 +110,12 @@ def _first_rays(cloud: Cloud, rays: Indices, yaw: float, core: Array, strays: in
     enters, leaves = ends.min(axis=0), ends.max(axis=0)
     offsets = []
     for number, (axis, sign) in enumerate(((0, 1), (1, 1), (0, -1), (1, -1), (2, 1))):
-        first = np.maximum(np.maximum(enters[axis - 1], enters[axis - 2]), cloud.clear_from[rays])
+        first = np.maximum(np.maximum(enters[axis - 1], enters[axis - 2]), 0.0)
         last = np.minimum(np.minimum(leaves[axis - 1], leaves[axis - 2]), cloud.clear_to[rays])
         slope = sign * direction[axis]
         nearest = sign * start[axis] + np.minimum(first * slope, last * slope)
-        offsets.append(_smallest(nearest[(first < last) & (nearest > core[number] - 0.01)], strays))
+        passes = (first < last) & (first >= cloud.clear_from[rays])
+        offsets.append(_smallest(nearest[passes & (nearest > core[number] - 0.01)], strays))
     return offsets
 
 

@@ -15,8 +15,25 @@ from .planar import Indices
 
 Keys = Sequence[Hashable]
 _NORMAL = NormalDist()
+_JITTER, _JOLT_TIME = 0.02, 1.0
+"""By how many metres the robot's pose may be misjudged between two frames, and their most seconds apart."""
 _FAR = 9.0
 """Standard deviations that stand for infinity."""
+
+
+class Jolt:
+    """Holds back a large correction until the next frame agrees, as stereo now and then misplaces a whole surface."""
+
+    def __init__(self) -> None:
+        self._time, self._size = -math.inf, 0.0
+
+    def is_believed(self, time: float, innovation: Array, std: Array) -> bool:
+        """``std`` is that of the measurement alone."""
+        is_small = (np.abs(innovation) < 2.0 * std + _JITTER).all()
+        size = float(np.linalg.norm(innovation))
+        is_repeated = time - self._time < _JOLT_TIME and abs(size - self._size) < np.linalg.norm(2.0 * std) + _JITTER
+        self._time, self._size = time, size
+        return bool(is_small or is_repeated)
 
 
 class Kalman:

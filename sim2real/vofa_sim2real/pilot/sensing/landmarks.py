@@ -5,7 +5,7 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.geometry import Array, wrap_angle
 from .cloud import FRAME_NOISE, Cloud, Profile
-from .kalman import Kalman
+from .kalman import Jolt, Kalman
 from .planar import Mask, dot, to_parent, unit
 
 _LEAST_BINS, _LEAST_LENGTH, _MOST_ANGLE_STD = 4, 0.25, 0.12
@@ -119,6 +119,7 @@ class _Landmark:
     span: tuple[float, float] = (0.0, 0.0)
     sightings: int = 1
     last_seen: int = 0
+    jolt: Jolt = field(default_factory=Jolt)
 
     def along(self, points: list[complex]) -> list[float]:
         return sorted(dot(point - self.anchor, 1j * unit(self.normal or 0.0)) for point in points)
@@ -133,14 +134,14 @@ class Landmarks:
     def __len__(self) -> int:
         return len(self._all)
 
-    def observe(self, cloud: Cloud, pixels: Mask, was_free: Callable[[complex], bool]) -> None:
+    def observe(self, cloud: Cloud, pixels: Mask, time: float, was_free: Callable[[complex], bool]) -> None:
         """Corrects the filter by ``pixels``. What stands where the floor ``was_free`` has moved, and is no landmark."""
         self._frame += 1
         features: list[Face | Edge] = []
         if pixels.any():
             faces, edges = find_features(cloud.profile(np.flatnonzero(pixels)), cloud.pixel_angle)
             features = [*faces, *edges]
-        for feature in [feature for feature in features if not self._match(feature)]:
+        for feature in [feature for feature in features if not self._match(feature, time)]:
             is_long = isinstance(feature, Face) and abs(feature.ends[1] - feature.ends[0]) > 1.0
             if is_long or not was_free(to_parent(self._state["view"], feature[0])):
                 self._add(feature)
@@ -174,7 +175,7 @@ class Landmarks:
                 if overlaps and abs(dot(point - mark.anchor, unit(mark.normal))) < 1.0:
                     yield mark
 
-    def _match(self, feature: Face | Edge) -> bool:
+    def _match(self, feature: Face | Edge, time: float) -> bool:
         """Whether the feature is, or may be, a known landmark."""
         noise, scored = np.diag(feature.std**2), []
         for landmark in self._candidates(feature):
@@ -185,6 +186,10 @@ class Landmarks:
             return any(entry[0] < _DISTINCT for entry in scored)
         _, landmark, measurement = min(matches, key=lambda entry: entry[0] - math.log(entry[1].sightings))
         landmark.sightings, landmark.last_seen = landmark.sightings + 1, self._frame
+        innovation = measurement[1]
+        is_ambiguous = any((np.abs(other[1] - innovation) > 4 * feature.std).any() for *_, other in matches)
+        if not landmark.jolt.is_believed(time, innovation, feature.std) or is_ambiguous:
+            return True
         self._state.refine(["view", landmark], *measurement, feature.std)
         if isinstance(feature, Face):
             low, high = landmark.along([to_parent(self._state["view"], end) for end in feature.ends])

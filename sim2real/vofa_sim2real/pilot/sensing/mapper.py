@@ -81,16 +81,16 @@ class Mapper:
         fixed = columns.standing & ~columns.low & ~cloud.flat & ~self._boxes.covers(cloud, columns)
         for centre, radius in self._movers.expected(time):
             fixed &= np.abs(cloud.position - to_local(self._state["view"], centre)) > radius + 0.4
-        self._landmarks.observe(cloud, fixed, self._occupancy.was_free)
+        self._landmarks.observe(cloud, fixed, time, self._occupancy.was_free)
         self._boxes.observe(cloud, claims, columns)
 
         view = self._state["view"]
         hits = self._occupancy.update(cloud, view, self._boxes.covers(cloud, columns))
         for track in self._boxes.confirmed:
             if track.seen_at == time and track.upright:
-                distance, doubt = math.hypot(*self._boxes.in_view(track)[:2]), self._boxes.side_std(track).max()
+                distance, doubt = math.hypot(*self._boxes.in_view(track)[:2]), self._boxes.side_std(track)
                 margin = 0.0 if track.push_yaw is not None else 0.08 + 0.01 * distance**2
-                self._occupancy.vacate(np.append(self._state[track], track.height), margin, doubt < 0.05)
+                self._occupancy.vacate(np.append(self._state[track], track.height), margin, doubt)
         self._occupancy.stand_on(complex(*self._state["pose"][:2]), _FOOTPRINT)
         self._movers.update(hits, complex(view[0], view[1]), time)
         return Health.OK

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ...core.geometry import Array
-from .cloud import MAX_RANGE, Cloud, grow
+from .cloud import BLIND, MAX_RANGE, Cloud, grow
 from .planar import Indices, Mask, Points, PoseLike, to_local, to_parent, unit
 from .scene import Cell, Grid
 
@@ -25,8 +25,6 @@ _OCCUPIED, _MOST_EVIDENCE = 3, 6
 _LONG_FREE, _MOST_FREE = 3, 8
 _BIN_WIDTH = 1.3
 """Of a bearing, in pixels."""
-_BLIND = 0.8
-"""Within this many metres of the camera, a missing depth may mean that something is too near."""
 _LAYERS = {"floor": np.uint8, "evidence": np.int8, "freedom": np.int8, "bottom": np.float32, "top": np.float32}
 
 
@@ -105,7 +103,7 @@ class Occupancy:
         reach = np.where(cloud.range[passing] < MAX_RANGE, cloud.range[passing] - margin, MAX_RANGE)
         floor_depth = cloud.height / np.maximum(-cloud.ray_z, 1e-3)
         # A lone hole says nothing, nor does one in a stereo camera's shadow.
-        is_blank = cloud.missing & (cloud.clear_from < floor_depth) & (cloud.clear_to > np.minimum(floor_depth, 4.0))
+        is_blank = cloud.missing & (cloud.clear_from <= BLIND) & (cloud.clear_to > np.minimum(floor_depth, 4.0))
         blank = np.flatnonzero(is_blank & ~grow(cloud.measured & ~cloud.missing, cloud.shape) & (cloud.ray_z < 0.0))
         to_floor = np.minimum(np.abs(cloud.ray[blank]) * floor_depth[blank], MAX_RANGE)
         ends = np.concatenate([cloud.ray[passing], cloud.ray[blank], [1.0]])
@@ -138,7 +136,7 @@ class Occupancy:
             blank_ray = cloud.height + fan.steepest(blank, to_floor + RESOLUTION / 2, -1)[index] * distance
             unanswered = (blank_ray < LOWEST_OBSTACLE) & (skyline < 0.0)
             floor[unanswered & (floor == Cell.UNSEEN) & (freedom >= 2)] = Cell.NO_RETURN
-            in_range = np.hypot(distance[suspects], cloud.height - top[suspects]) > _BLIND
+            in_range = np.hypot(distance[suspects], cloud.height - top[suspects]) > BLIND
             evidence[suspects] -= unanswered[suspects] & in_range & (evidence[suspects] > 0)
             free |= unanswered & ~hit
 
@@ -155,15 +153,15 @@ class Occupancy:
         freedom += free & (freedom < _MOST_FREE)
         return hits
 
-    def vacate(self, box: Array, margin: float, is_sure: bool) -> None:
-        """Takes a box (x, y, yaw, length, width, height) out of the grid. If it ``is_sure``, its floor is free."""
+    def vacate(self, box: Array, margin: float, side_std: Array) -> None:
+        """Takes a box (x, y, yaw, length, width, height) out of the grid. Where it surely stands, the floor is free."""
         layers, centres = self._window(np.array([complex(box[0], box[1])]), math.hypot(box[3], box[4]) / 2 + margin)
         local = to_local(box, centres)
-        beyond = np.maximum(np.abs(local.real) - box[3] / 2, np.abs(local.imag) - box[4] / 2)
-        its_own = (beyond < 0.0) | ((beyond < margin) & (layers["top"] > 2 * LOWEST_OBSTACLE))
+        beyond = np.stack([local.real, local.imag, -local.real, -local.imag], axis=-1) - box[[3, 4, 3, 4]] / 2
+        farthest = beyond.max(axis=-1)
+        its_own = (farthest < 0.0) | ((farthest < margin) & (layers["top"] > 2 * LOWEST_OBSTACLE))
         layers["evidence"][its_own & (layers["top"] < box[5] + 0.1)] = 0
-        if is_sure:
-            layers["floor"][beyond < RESOLUTION] = Cell.FREE
+        layers["floor"][(beyond < 1.5 * RESOLUTION - 1.5 * side_std).all(axis=-1)] = Cell.FREE
 
     def stand_on(self, point: complex, radius: float) -> None:
         """The floor under the robot, which it cannot see, is free."""

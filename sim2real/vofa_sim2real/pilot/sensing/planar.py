@@ -40,6 +40,12 @@ def outside(box: Array, points: Any) -> tuple[Any, Any]:
     return np.abs(local.real) - float(box[3]) / 2, np.abs(local.imag) - float(box[4]) / 2
 
 
+def resized(box: Array, margins: Array) -> Array:
+    """A rectangle with each side moved out by its margin. Sides count anticlockwise from the one ahead."""
+    centre = to_parent(box, complex(*(margins[:2] - margins[2:])) / 2)
+    return np.array([centre.real, centre.imag, box[2], *(box[3:5] + margins[:2] + margins[2:])])
+
+
 def compose(frame: PoseLike, pose: PoseLike) -> Pose:
     """A pose given in ``frame``, in that frame's parent."""
     position = to_parent(frame, complex(pose[0], pose[1]))
