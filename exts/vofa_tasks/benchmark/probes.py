@@ -43,8 +43,8 @@ def environment(stage: str, count: int, physics: str, device: str, spans: dict[s
     """``env.step`` alone, as training configures it and driven by the shipped policy, over each span of steps."""
     import torch
 
-    from vofa_tasks.evaluation.evaluate import launcher_args
     from vofa_tasks.evaluation.policies import load_policy
+    from vofa_tasks.learning.machine import launcher_args
 
     cfg, agent_cfg = _training_cfgs(stage, count, seed, physics)
     figures, spent, bare = {}, [], []

@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--policy", action=Once, default="student", help="student, teacher, controller, a checkpoint or a bundle"
     )
     add_scenario_arguments(parser, "controller")
+    parser.add_argument("--task", action=Once, help="FILE.py:NAME, for a policy that was trained on a task of your own")
     parser.add_argument("--cell", action="append", metavar="NAME", help="run only this cell; may be repeated")
     parser.add_argument("--episodes", type=int, default=100, help="for each cell (default: 100)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rates and every episode")
@@ -26,7 +27,7 @@ def handle(args: argparse.Namespace) -> None:
     prepare_results(args.json, args.report, (args.policy, args.suite))
     announce_start()
     options = {"cells": args.cell, "overrides": args.overrides, "device": args.device, "on_cell": print_cell}
-    evaluation = evaluate_with_progress(args.policy, args.suite, args.episodes, args.seed, **options)
+    evaluation = evaluate_with_progress(args.policy, args.suite, args.episodes, args.seed, task=args.task, **options)
     if len(evaluation.cells) > 1:
         print_cell(evaluation.overall)
     print(f"{evaluation.stage.title()} {evaluation.policy_hash[:12]}, seed {evaluation.seed}, {evaluation.backend}")

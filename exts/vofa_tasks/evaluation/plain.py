@@ -19,6 +19,7 @@ from vofa_sim2real.core.episode import Episode, draw, episode_rng
 from vofa_sim2real.core.scenario import Scenario
 from vofa_sim2real.core.t1 import CONTROL_DT
 from vofa_sim2real.sim.direct import run_episode
+from vofa_sim2real.sim.jobs import run_job
 from vofa_sim2real.sim.world import World
 from vofa_tasks.evaluation.results import EpisodeResult, JobResult, describe
 
@@ -26,6 +27,12 @@ BACKEND = "plain MuJoCo"
 _PATH_PERIOD = 0.5
 """Seconds between the points of a path."""
 _bundle = cache(load_bundle)
+
+
+def is_needed(scenario: Scenario) -> bool:
+    """Whether a scenario needs the pilot, or a floor that Isaac Lab's tasks do not have."""
+    floor = scenario.floor
+    return scenario.is_job or any((*floor.softness, *floor.slope, *floor.steps))
 
 
 class _Paths:
@@ -49,8 +56,6 @@ def _push(bundle: Bundle, episode: Episode, rng: np.random.Generator, name: str,
 
 
 def _job(bundle: Bundle, episode: Episode, rng: np.random.Generator, name: str, index: int) -> EpisodeResult:
-    from vofa_sim2real.sim.jobs import run_job
-
     paths = _Paths()
     outcome = run_job(bundle, episode, rng, lambda world, _: paths.record(world))
     measures = {"person_gap": outcome.person_gap}

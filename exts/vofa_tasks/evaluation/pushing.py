@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vofa_sim2real.core import judge, t1
 from vofa_sim2real.core.episode import Episode, draw, episode_rng
+from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.judge import Cause
 from vofa_sim2real.core.scenario import Scenario
 from vofa_tasks.evaluation.batches import BATCH, batch_seed, padded, step_only, without_resets
@@ -111,6 +112,8 @@ def run_cell(
     policy: Policy, scenario: Scenario, count: int, seed: int, only: int | None = None, **options: Any
 ) -> list[EpisodeResult]:
     """Every one of ``count`` episodes, or ``only`` the one with that index. ``options`` are ``run_batch``'s."""
+    if scenario.is_job:
+        raise UserError(f"'{scenario.name}' is a job, which needs the pilot; use `vofa evaluate` or `vofa-robot sim`.")
     cfg = policy.env_cfg(options.get("overrides", ()))
     robot, results = cfg.robot_spec(networks.controller_spec(policy.checkpoint)), []
     for first in range(0, count, BATCH):

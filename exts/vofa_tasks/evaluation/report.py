@@ -25,7 +25,8 @@ _MAX_PATHS, _MAX_FAILURES = 12, 500
 
 def _can_replay(evaluation: Evaluation, result: EpisodeResult) -> bool:
     """``vofa demo`` replays pushes in Isaac Lab."""
-    return bool(result.paths) and result.job is None and evaluation.backend != plain.BACKEND
+    cell = next(cell for cell in evaluation.cells if cell.name == result.cell)
+    return bool(result.paths) and cell.backend != plain.BACKEND
 
 
 def replay_command(evaluation: Evaluation, result: EpisodeResult) -> str:

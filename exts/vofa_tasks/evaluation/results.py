@@ -74,6 +74,8 @@ class Cell:
     results: list[EpisodeResult]
     notes: list[str] = field(default_factory=list)
     """Ways in which the cell lies outside what the policy was trained on."""
+    backend: str = ""
+    """The simulator that ran it."""
 
     def rate(self, outcome: str = "success") -> float:
         return sum(result.outcome == outcome for result in self.results) / len(self.results)
@@ -122,6 +124,7 @@ class Cell:
             "medians": self.medians,
             **self.job_counts,
             "outside_training": self.notes,
+            "backend": self.backend,
         }
 
 

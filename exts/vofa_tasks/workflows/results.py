@@ -23,11 +23,13 @@ def print_notes(name: str, notes: Sequence[str]) -> None:
 def print_cell(cell: Cell) -> None:
     print_notes(cell.name, cell.notes)
     low, high = cell.interval
-    line = f"{cell.name:14} {cell.rate():6.1%} of {len(cell.results)}  (95%: {low:.1%} to {high:.1%})"
+    line = f"{cell.name:18} {cell.rate():6.1%} of {len(cell.results)}  (95%: {low:.1%} to {high:.1%})"
     measures = cell.measures
     for name, unit in (("time_to_goal", "s"), ("speed_error", "m/s"), ("arm_error", "rad"), ("time_to_stand", "s")):
         if name in measures:
             line += f"  {name.replace('_', ' ')} {measures[name]:.3g} {unit}"
+    if jobs := cell.job_counts:
+        line += f"  harm {jobs['harm']}  false reports {jobs['false_reports']}"
     failures = ", ".join(f"{cause} {count}" for cause, count in cell.failures.items())
     say(f"{line}  failures: {failures or 'none'}")
 
@@ -35,8 +37,8 @@ def print_cell(cell: Cell) -> None:
 def evaluate_with_progress(*arguments: Any, **options: Any) -> Evaluation:
     from vofa_tasks.evaluation.evaluate import evaluate
 
-    with progress("Evaluating") as _report:
-        return evaluate(*arguments, **options)
+    with progress("Evaluating") as report:
+        return evaluate(*arguments, **options, on_progress=report)
 
 
 def prepare_results(json_path: Path | None, report_path: Path | None, inputs: Sequence[str | Path | None] = ()) -> None:
