@@ -11,10 +11,17 @@ from torch import Tensor, nn
 from torch.nn.functional import huber_loss, mse_loss
 
 from vofa_tasks.learning import networks
+from vofa_tasks.learning.command import COMMAND_SIZE
 from vofa_tasks.learning.learner import Learner
 from vofa_tasks.learning.machine import has_fast_bfloat16
 from vofa_tasks.learning.playable import Playable
 from vofa_tasks.learning.student import SENSED, AnyStudent, Odometer, StudentSpec, make_student
+
+_WANDERING_STEPS, _STANDING_SHARE = 100, 0.2
+"""How long a random command lasts, and the share of them that are to stand."""
+_UPPER_BODY_DROPOUT = 0.5
+"""The odometer also learns with head and arms shown at rest in the pushing pose, which serves for any other pose."""
+_LOSS_WEIGHTS = {"command": 10.0, "box_position": 20.0, "box_shape": 1.0, "odometry": 10.0}
 
 
 class ReplayBuffer:
@@ -89,6 +96,9 @@ class Dagger(Learner):
         self._autocast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device))
         self._weights = torch.tensor(self._settings["command_weights"], device=device)
         self._taught, self._learnt = torch.zeros(len(obs), 1, dtype=torch.bool, device=device), 0
+        self._wandering, self._random_command = self._taught.clone(), torch.zeros(len(obs), COMMAND_SIZE, device=device)
+        upper = [float(i < self.env.robot_spec.num_upper) for i in range(len(self.env.robot_spec.joints))]
+        self._upper_body = torch.tensor([0.0] * 6 + upper * 2, device=device)
 
     @property
     def teacher_share(self) -> float:
@@ -96,6 +106,16 @@ class Dagger(Learner):
         return last + (1.0 - last) * max(1.0 - self.progress / self._settings["teacher_until"], 0.0)
 
     def act(self, obs: TensorDict) -> Tensor:
+        if self.env.common_step_counter % _WANDERING_STEPS == 0:
+            draw = torch.rand_like(self._wandering, dtype=torch.float)
+            self._wandering = draw < self._settings["wandering_share"]
+            self.env.drive.stand = draw < self._settings["wandering_share"] * _STANDING_SHARE
+            self._random_command = 2.0 * torch.rand_like(self._random_command) - 1.0
+            self._random_command[:, :3] *= torch.rand_like(self._random_command[:, :3]).sqrt()
+        return torch.where(self._wandering, self._random_command, self._push(obs))
+
+    def _push(self, obs: TensorDict) -> Tensor:
+        """The student's command, or the teacher's for its share of the robots. Keeps the samples that are due."""
         # A period that shares no factor with the camera's meets frames of every age.
         step, period, driving = self.env.common_step_counter, self._settings["sample_period"], self.teacher_share > 0.0
         self.env.decision_period = 1 if driving else period
@@ -125,8 +145,7 @@ class Dagger(Learner):
             losses = self._losses(self._buffer.sample(batch_size, self.device))
             self.descend(optimiser, losses.sum())
             totals += losses.detach() / batches
-        names = ("command", "box_position", "box_shape", "odometry")
-        return {**dict(zip(names, totals.tolist(), strict=True)), "teacher_share": self.teacher_share}
+        return {**dict(zip(_LOSS_WEIGHTS, totals.tolist(), strict=True)), "teacher_share": self.teacher_share}
 
     def _losses(self, batch: dict[str, Tensor]) -> Tensor:
         history, truth = batch["history"], batch["truth"]
@@ -134,12 +153,14 @@ class Dagger(Learner):
         history[..., SENSED:-2] *= torch.rand_like(history[:, :1, :1]) >= self._settings["command_dropout"]
         with self._autocast:
             command, box = self._student(history, self._student.see(batch["frames"]))
-            velocity = self.modules["odometer"](history)
-        imitation = (huber_loss(command, batch["command"], reduction="none", delta=0.1) * self._weights).mean() * 10.0
-        position = huber_loss(box[:, :2], truth[:, :2], delta=0.05) * 20.0
+            hidden = (torch.rand_like(history[:, :1, :1]) < _UPPER_BODY_DROPOUT) * self._upper_body
+            velocity = self.modules["odometer"](history[..., :SENSED] * (1.0 - hidden))
+        imitation = (huber_loss(command, batch["command"], reduction="none", delta=0.1) * self._weights).mean()
+        position = huber_loss(box[:, :2], truth[:, :2], delta=0.05)
         shape = huber_loss(box[:, 2:], truth[:, 2:-2], delta=0.2)
         # Squared error, as its minimum is unbiased and odometry sums whatever bias is left.
-        return torch.stack([imitation, position, shape, mse_loss(velocity, truth[:, -2:]) * 10.0])
+        losses = (imitation, position, shape, mse_loss(velocity, truth[:, -2:]))
+        return torch.stack([loss * weight for loss, weight in zip(losses, _LOSS_WEIGHTS.values(), strict=True)])
 
     def get_policy(self) -> nn.Module:
         return self._playable

@@ -38,6 +38,7 @@ _DAGGER = DaggerCfg(
     learning_rate=(2e-4, 2e-4),
     command_weights=(1.0,) * 13,
     command_dropout=0.0,
+    wandering_share=0.0,
 )
 
 

@@ -24,6 +24,9 @@ class DaggerCfg:
     learning_rate: tuple[float, float] = (1.5e-3, 3e-5)
     command_weights: tuple[float, ...] = (2.5,) * 3 + (1.0,) * 2 + (0.45,) * 8
     command_dropout: float = 0.5
+    """The share of samples whose past commands are hidden."""
+    wandering_share: float = 0.1
+    """The share of robots that follow random commands, or stand. The odometer must hold for any walk."""
 
     def for_fine_tuning(self) -> None:
         self.teacher_until, self.learning_rate = 0.05, (4e-4, 3e-5)
