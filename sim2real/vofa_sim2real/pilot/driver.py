@@ -53,8 +53,10 @@ class Driver:
         if hazard is not None and hazard.kind in _CAUSES:
             self.waiting = _CAUSES[hazard.kind], f"The robot stopped because {hazard.reason}."
         yield from self.release()
-        if hazard is not None and hazard.kind in _CAUSES:
-            yield from self._wait_out(hazard, intent)
+        if hazard is not None:
+            yield Stand()
+            if hazard.kind in _CAUSES:
+                yield from self._wait_out(hazard, intent)
         return hazard
 
     def release(self) -> Motion:

@@ -111,12 +111,9 @@ class Guard:
         if situation.time - self._checked_at < _CHECK_PERIOD - CONTROL_DT / 2:
             return None
         self._checked_at = situation.time
-        is_going = not isinstance(command, Walk) or command.velocity[:2] != (0.0, 0.0)
-        return (
-            (person_hazard(situation, self._intent) if is_going else None)
-            or self.obstacle_hazard(command)
-            or self._box_hazard()
-        )
+        if isinstance(command, Walk) and not any(command.velocity[:2]):
+            return self._box_hazard()
+        return person_hazard(situation, self._intent) or self.obstacle_hazard(command) or self._box_hazard()
 
     def obstacle_hazard(self, command: Command) -> Hazard | None:
         situation, intent = self._situation, self._intent

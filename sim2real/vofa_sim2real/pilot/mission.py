@@ -33,6 +33,8 @@ _MOVED = 0.12
 """A box that has gone this many metres has been pushed, or needs a new plan."""
 _MOST_MISHAPS = 3
 """Stalls and tips in one move."""
+_DOUBT_SHARE, _LEAST_DOUBT = 0.35, 0.025
+"""After a push, the robot takes its bearings if its doubt about the box is over this share of the tolerance, in m."""
 _FRESH = 1.5
 """A box must have been measured within this many seconds of being judged."""
 _OBSTACLE_PATIENCE, _RETRY_PERIOD = 8.0, 2.0
@@ -214,6 +216,9 @@ class Mission:
         motion = self._skills[task.move.skill or "geometric"](situation, task, push)
         intent = Intent(task.box.id, push=Path(push.box_path), slides=plan.slides)
         hazard = yield from self._driver.perform("pushing", motion, intent)
+        after = self._task(task.index)
+        if judge(after).distance_std > max(_DOUBT_SHARE * task.move.tolerance.position, _LEAST_DOUBT):
+            yield from self._driver.perform("checking", looking.take_bearings(situation, after.box.pose, after.box.size[2]))
         if hazard is None:
             return
         self._met_obstacle |= hazard.kind == "obstacle"

@@ -49,8 +49,10 @@ _HIGHEST_HANDS = 0.62
 _BELOW_TOP, _TIPPING_RATIO = 0.1, 0.65
 """The hands push this far below the top, and no higher than this share of the box's length, lest it tip."""
 _DROP_GAIN, _DROP_LEVER, _MOST_DROP = 8.0, 0.45, 0.62
-_DIP, _TALL, _TALL_DIP = 0.5, 0.8, 0.75
+_DIP, _TALL, _TALL_DIP = 0.5, 0.75, 0.75
 """Radians by which the eyes are lowered: more for a box this many metres high, whose top edge is too near to see."""
+_SCAN, _TALL_SCAN, _SCAN_DIP, _SCAN_PERIOD = 0.6, 0.95, 0.4, 2.4
+"""The head swings this far to either side, to see the box's corners and the room past them; radians and seconds."""
 _PATIENCE = 10.0
 _WALL_COMFORT = 0.18
 """The robot stands off the face's centre to keep this many metres from what is beside it."""
@@ -86,7 +88,8 @@ def geometric_push(situation: Situation, task: Task, push: Push) -> Motion:
     dip = _DIP if size[2] < _TALL else _TALL_DIP
     effort = rest = last_to_go = 0.0
     speed = 0.0
-    for _ in steps(_PATIENCE + path.length / _LEAST_SPEED):
+    scan = _SCAN if size[2] < _TALL else _TALL_SCAN
+    for time in steps(_PATIENCE + path.length / _LEAST_SPEED):
         if (box := situation.box(task.box.id)) is None:
             return
         heading = box.pose.yaw + face * math.pi / 2
@@ -130,7 +133,9 @@ def geometric_push(situation: Situation, task: Task, push: Push) -> Motion:
             left = _SLIDE_GAIN * (offset - aside - reach * math.sin(skew)) - swing * to_face - turn_rate * reach
         left = _clip(left, -_SIDEWAYS_SPEED, _SIDEWAYS_SPEED)
         x, y = Pose(0.0, 0.0, -skew).to_parent((speed + effort, left))
-        yield Walk((x, y, turn_rate), situation.upper_body.pushing(situation.gaze(-skew, dip), drop, grip.tuck))
+        glance = math.sin(math.tau * time / _SCAN_PERIOD)
+        head = situation.gaze(scan * glance, dip - (dip - _SCAN_DIP) * glance**2)
+        yield Walk((x, y, turn_rate), situation.upper_body.pushing(head, drop, grip.tuck))
 
 
 def _bend(path: Path, along: float, stray: float, heading_error: float) -> float:

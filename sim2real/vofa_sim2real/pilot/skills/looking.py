@@ -19,6 +19,9 @@ _SWEEP = np.array(
     [(0.0, 0.0, 0.0), (0.2, 0.0, 0.0), (0.7, -0.9, 0.0), (1.75, 0.9, 0.0), (2.1, 0.9, 0.8), (3.1, -0.9, 0.8)]
 )
 """Time, and the head's yaw and pitch. The nod is what shows how the camera is turned on the head."""
+_BEARINGS = np.array([(0.0, 0.0), (0.45, 1.0), (0.55, 1.0), (1.35, -1.0), (1.45, -1.0), (1.9, 0.0), (2.2, 0.0)])
+"""Time, and the head's yaw."""
+_RAISED_EYES = 0.15
 _TURN_RATE, _TURN_GAIN, _FACING = 1.0, 2.5, 0.3
 _GLANCE_TIME, _GLANCE_YAW = 1.2, 0.5
 
@@ -58,6 +61,15 @@ def look_at(situation: Situation, point: Array | tuple[float, ...]) -> Motion:
         yaw, pitch = gaze_at(situation, point)
         yaw += _GLANCE_YAW * math.sin(math.tau * time / _GLANCE_TIME)
         yield Walk(IN_PLACE, situation.upper_body.resting((yaw, pitch)))
+
+
+def take_bearings(situation: Situation, point: Array | tuple[float, ...], height: float) -> Motion:
+    """Looks at the room to either side, and then at a point between."""
+    times, yaws = _BEARINGS.T
+    for time in steps(times[-1]):
+        yaw, pitch = gaze_at(situation, point, height)
+        glance = float(np.interp(time, times, yaws))
+        yield Walk(IN_PLACE, situation.upper_body.resting((yaw + glance, pitch - abs(glance) * _RAISED_EYES)))
 
 
 def turn_round(situation: Situation) -> Motion:
