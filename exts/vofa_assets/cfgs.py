@@ -41,6 +41,17 @@ class RoomSpawnCfg(SpawnerCfg):
     """As for the box, the largest that will be needed."""
     depth: float = -100.0
     """Height at which unused obstacles are kept, out of reach and sight."""
+    placed: list[tuple[float, ...]] = []
+    """Besides those ``count``, obstacles that stand on the floor: x, y, yaw, length, width and height."""
+    kinematic: bool = False
+    """Make the room a kinematic body, as PhysX reports no contacts of static shapes."""
+
+
+@configclass
+class PropsSpawnCfg(SpawnerCfg):
+    func: str = "vofa_assets.usd:spawn_props"
+    box: BoxSpawnCfg = BoxSpawnCfg()
+    room: RoomSpawnCfg | None = None
 
 
 @configclass

@@ -12,10 +12,10 @@ from vofa_assets import looks
 from vofa_sim2real.core.robot import Joint, RobotSpec, Shape, Vec3
 
 if TYPE_CHECKING:
-    from vofa_assets.cfgs import BoxSpawnCfg, FloorSpawnCfg, RobotSpawnCfg, RoomSpawnCfg
+    from vofa_assets.cfgs import BoxSpawnCfg, FloorSpawnCfg, PropsSpawnCfg, RobotSpawnCfg, RoomSpawnCfg
 
 
-def _shape(path: str, shape: Shape, colour: Vec3) -> Usd.Prim:
+def _shape(path: str, shape: Shape, colour: Vec3, yaw: float = 0.0) -> Usd.Prim:
     stage = get_current_stage()
     if shape.kind == "box":
         geom = UsdGeom.Cube.Define(stage, path)
@@ -29,6 +29,8 @@ def _shape(path: str, shape: Shape, colour: Vec3) -> Usd.Prim:
         geom.CreateHeightAttr(2 * shape.half_length)
         geom.CreateAxisAttr(shape.axis.upper())
     geom.AddTranslateOp().Set(Gf.Vec3d(*shape.centre))
+    if yaw:
+        geom.AddRotateZOp().Set(math.degrees(yaw))
     if shape.kind == "box":
         geom.AddScaleOp().Set(Gf.Vec3f(*shape.half))
     geom.CreateDisplayColorAttr([Gf.Vec3f(*colour)])
@@ -134,12 +136,28 @@ def spawn_box(path: str, cfg: BoxSpawnCfg, translation: Vec3 | None = None, **_:
 
 @clone
 def spawn_room(path: str, cfg: RoomSpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
-    """Static cuboids under the floor, for an event to size and place."""
+    """Static cuboids: some in their places, and some under the floor for an event to size and place."""
     root = _xform(path, translation)
+    if cfg.kinematic:
+        _rigid_body(root, 1.0)
+        UsdPhysics.RigidBodyAPI(root).CreateKinematicEnabledAttr(True)
     material = _material(path, 0.5)
     half = (cfg.size[0] / 2, cfg.size[1] / 2, cfg.size[2] / 2)
     for i in range(cfg.count):
         _collide(_shape(f"{path}/obstacle_{i}", Shape("box", (0.0, 0.0, cfg.depth), half), looks.STEEL), material)
+    for i, (x, y, yaw, length, width, height) in enumerate(cfg.placed, cfg.count):
+        cuboid = Shape("box", (x, y, height / 2), (length / 2, width / 2, height / 2))
+        _collide(_shape(f"{path}/obstacle_{i}", cuboid, looks.STEEL, yaw), material)
+    return root
+
+
+@clone
+def spawn_props(path: str, cfg: PropsSpawnCfg, translation: Vec3 | None = None, **_: object) -> Usd.Prim:
+    """A box, on the floor beside the robot until an event places it, and a room if there is one."""
+    root = _xform(path, translation)
+    spawn_box(f"{path}/Box", cfg.box, (3.0, 0.0, cfg.box.size[2] / 2))
+    if cfg.room is not None:
+        spawn_room(f"{path}/Room", cfg.room)
     return root
 
 

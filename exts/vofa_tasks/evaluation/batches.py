@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vofa_sim2real.core.episode import episode_rng
 from vofa_tasks.evaluation.motion import MotionMeter
+from vofa_tasks.physics.presets import is_physx
 
 BATCH = 1008
 """The most episodes that run side by side."""
@@ -32,7 +33,10 @@ def _reseed(env: Any, env_ids: object, offset: int) -> None:
 
 def without_resets(cfg: Any, count: int, seed: int) -> Any:
     """Give each environment one episode, at the origin, so that none depends on another or on how many there are."""
-    cfg.scene.num_envs, cfg.scene.env_spacing, cfg.seed = padded(count), 0.0, seed
+    cfg.scene.num_envs, cfg.seed = padded(count), seed
+    # PhysX has one world for all, whose broad phase would pair every shape with those of every other environment.
+    if not is_physx(cfg.sim.physics):
+        cfg.scene.env_spacing = 0.0
     cfg.terminations, cfg.rewards, cfg.curriculum = {}, {}, None
     # Isaac Lab's events draw a row for each environment from one stream, so each starts from a seed of its own.
     for offset, name in enumerate(list(vars(cfg.events))):

@@ -64,6 +64,10 @@ def backend_name(cfg: Any) -> str:
     return {MuJoCoCpuCfg: "mujoco_cpu", MuJoCoCfg: "newton_mjwarp"}.get(type(cfg), "isaacsim_physx")
 
 
+def is_physx(cfg: Any) -> bool:
+    return not isinstance(cfg, NewtonCfg)
+
+
 def default_device() -> str:
     return "cuda:0" if torch.cuda.is_available() else "cpu"
 

@@ -17,8 +17,8 @@ class BoxEnv(VofaEnv):
     cfg: Any
 
     def __init__(self, cfg: Any, episodes: Sequence[Episode] | None = None, **kwargs: Any) -> None:
-        pool = episodes or cfg.draw_pool()
-        self.episodes = Episodes(pool, cfg.scene.num_envs, cfg.sim.device, len(episodes) if episodes else 1)
+        pool, variants = (episodes, len(episodes)) if episodes else cfg.draw_pool()
+        self.episodes = Episodes(pool, cfg.scene.num_envs, cfg.sim.device, variants)
         self._box: tuple[object, BoxState] | None = None
         cfg.fit_scene(self.episodes)
         super().__init__(cfg, robot_spec=self.episodes.robot, **kwargs)

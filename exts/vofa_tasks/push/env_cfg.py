@@ -18,6 +18,8 @@ from vofa_tasks.common.drive import DriveCfg
 from vofa_tasks.common.env_cfg import ObsTerm, RobotEventsCfg, SceneCfg, VofaEnvCfg
 from vofa_tasks.common.terminations import RobotTerminationsCfg
 from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.physics.presets import is_physx
+from vofa_tasks.push import variants
 from vofa_tasks.push.episodes import Episodes
 from vofa_tasks.push.mdp import actions, commands, events, observations, terminations
 
@@ -30,6 +32,8 @@ def term(func: Any, weight: float, **params: Any) -> RewardTermCfg:
 
 @configclass
 class PushSceneCfg(SceneCfg):
+    props: AssetBaseCfg | None = None
+    """With ``spawn_variants``, the parent of the box and the room."""
     box: RigidObjectCfg = BOX_CFG
     box_contacts: ContactSensorCfg = ContactSensorCfg(
         prim_path="{ENV_REGEX_NS}/Box", filter_prim_paths_expr=["{ENV_REGEX_NS}/Robot/.*"]
@@ -95,6 +99,8 @@ class BoxEnvCfg(VofaEnvCfg):
     """A scenario file, or the name of a built-in one."""
     pool_size: int = 8192
     """Episodes drawn at start-up, from which resets choose."""
+    spawn_variants: bool = False
+    """Give each environment one box size and room for good. PhysX, which cannot resize shapes, always does."""
     episode_length_s: float = judge.TIME_PER_GOAL
     reset_interval: int = 20
     scene: PushSceneCfg = PushSceneCfg()
@@ -106,12 +112,20 @@ class BoxEnvCfg(VofaEnvCfg):
     def parents(self) -> dict[str, checkpoints.Checkpoint]:
         return {"controller": checkpoints.load_stage(self.controller, "controller")}
 
-    def draw_pool(self) -> list[Episode]:
-        """Episodes of each of the scenarios in turn."""
+    def has_variants(self) -> bool:
+        return self.spawn_variants or is_physx(self.sim.physics)
+
+    def draw_pool(self) -> tuple[list[Episode], int]:
+        """Episodes of each of the scenarios in turn, and the number of ``variants`` that ``Episodes`` takes."""
         robot = self.robot_spec(self.controller_spec(self.parents()))
         scenarios, rng = suites.load(self.scenario), episode_rng(self.seed or 0, "training", 0)
         size = min(self.pool_size, _EPISODES_FOR_EACH_ENV * self.scene.num_envs)
-        return [draw(scenarios[i % len(scenarios)], rng, robot) for i in range(size)]
+        pool = [draw(scenarios[i % len(scenarios)], rng, robot) for i in range(size)]
+        if not self.has_variants():
+            return pool, 1
+        return variants.tie_pool(
+            pool, scenarios, lambda s: draw(s, rng, robot), self.scene.num_envs, self.all_collisions
+        )
 
     def training_colliders(self, robot: RobotSpec) -> list[str]:
         return [*super().training_colliders(robot), *robot.hands, robot.trunk, *robot.thighs]
@@ -123,7 +137,10 @@ class BoxEnvCfg(VofaEnvCfg):
         solid = [link.name for link in robot.links if link.shapes]
         links = solid if self.all_collisions else self.training_colliders(robot)
         self.scene.box_contacts.filter_prim_paths_expr = [f"{{ENV_REGEX_NS}}/Robot/{link}" for link in links]
-        if self.all_collisions and "obstacles" in episodes.uses:
+        solid_room = self.all_collisions and "obstacles" in episodes.uses
+        if self.has_variants():
+            variants.spawn_variants(self.scene, episodes, solid_room, kinematic=is_physx(self.sim.physics))
+        elif solid_room:
             obstacles = episodes.pool["obstacles"]
             spawn = RoomSpawnCfg(count=obstacles.shape[1], size=tuple(obstacles[..., 3:].amax((0, 1)).tolist()))
             self.scene.room = ROOM_CFG.replace(spawn=spawn)

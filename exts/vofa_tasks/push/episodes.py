@@ -34,7 +34,7 @@ def _check(pool: Sequence[Episode]) -> None:
         raise UserError("These scenarios name different robots, but a task has one; give them all the same 'robot'.")
 
 
-def _obstacles(episode: Episode) -> np.ndarray:
+def obstacles_of(episode: Episode) -> np.ndarray:
     """A policy pushes the first box, and must keep clear of the others."""
     return np.vstack([episode.obstacles, *([*box.footprint, box.size[2]] for box in episode.boxes[1:])])
 
@@ -61,13 +61,13 @@ class Episodes:
             _padded(goals, (0.0, 0.0, np.nan, 0.0, 0.0)), [2, 3], axis=2
         )
         columns["shoves"] = _padded([episode.shoves for episode in pool], _NO_SHOVE)
-        columns["obstacles"] = _padded([_obstacles(episode) for episode in pool], NO_OBSTACLE)
+        columns["obstacles"] = _padded([obstacles_of(episode) for episode in pool], NO_OBSTACLE)
         columns["goal_count"] = np.array([len(episode.goals) for episode in pool])
         columns["by_odometry"] = np.array([episode.goal_source == "odometry" for episode in pool])
         self.pool = {name: torch.tensor(column, dtype=torch.float32, device=device) for name, column in columns.items()}
         self.uses = {name for name, column in columns.items() if np.nan_to_num(column).any()}
         """Fields that are not empty or zero in every episode; the terms that serve the others do nothing."""
-        self._variants, self._choices = variants, len(pool) // variants
+        self.variants, self._choices = variants, len(pool) // variants
         self._index = torch.arange(num_envs, device=device) % len(pool)
         self._current = {name: column[self._index] for name, column in self.pool.items()}
 
@@ -78,5 +78,5 @@ class Episodes:
         """Give these environments their next episode."""
         if self._choices > 1:
             index = self._index[env_ids]
-            self._index[env_ids] = torch.randint_like(index, self._choices) * self._variants + index % self._variants
+            self._index[env_ids] = torch.randint_like(index, self._choices) * self.variants + index % self.variants
             self._current = {name: column.index_select(0, self._index) for name, column in self.pool.items()}

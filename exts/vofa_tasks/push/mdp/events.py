@@ -8,7 +8,6 @@ import torch
 from isaaclab.managers import EventTermCfg, ManagerTermBase
 from torch import Tensor
 
-from vofa_sim2real.core.errors import UserError
 from vofa_tasks.common.materials import NewtonShapes, PhysxShapes, is_newton
 from vofa_tasks.common.robot import constant
 from vofa_tasks.push.episodes import NO_OBSTACLE
@@ -29,12 +28,7 @@ class BuildScene(ManagerTermBase):
     def __init__(self, cfg: EventTermCfg, env: BoxEnv) -> None:
         super().__init__(cfg, env)
         self._box = NewtonShapes(env, "/Box/cuboid") if is_newton(env) else PhysxShapes(env.scene["box"], [0])
-        self._room = NewtonShapes(env, "/Room/obstacle_") if env.cfg.scene.room and is_newton(env) else None
-        if not is_newton(env) and (env.cfg.scene.room or env.episodes.pool["box_size"].diff(dim=0).any()):
-            raise UserError(
-                "PhysX cannot resize boxes or rooms between episodes; give a scenario with one box size and no "
-                "obstacles, such as env.scenario=paper, or use physics=newton_mjwarp."
-            )
+        self._room = NewtonShapes(env, "/Room/obstacle_") if env.cfg.scene.room else None
         self._head_mass: Tensor | None = None
 
     def __call__(self, env: BoxEnv, env_ids: Tensor | slice) -> None:
@@ -66,7 +60,7 @@ class BuildScene(ManagerTermBase):
         box, episodes = env.scene["box"], env.episodes
         size, mass = episodes["box_size"][ids], episodes["box_mass"][ids, None]
         self._box.set_friction(ids, episodes["box_friction"][ids, None])
-        if isinstance(self._box, NewtonShapes):
+        if isinstance(self._box, NewtonShapes) and not env.cfg.has_variants():
             self._box.write("shape_scale", ids, size.unsqueeze(1) / 2)
         inertia = mass / 12 * (size.square().sum(1, keepdim=True) - size.square())
         box.set_masses_index(masses=mass, env_ids=ids)
