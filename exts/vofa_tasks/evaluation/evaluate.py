@@ -139,7 +139,7 @@ def _pushes(
     with contextlib.ExitStack() as stack:
         if in_plain:
             bundle = source if isinstance(source, Bundle) else stack.enter_context(_exported(source))
-            running = plain.run_cells(bundle.path, in_plain, count, seed, available_cores())
+            running = plain.run_cells(bundle, in_plain, count, seed, available_cores())
             stack.enter_context(contextlib.closing(running))
         for done, scenario in enumerate(scenarios):
             if isinstance(source, Bundle) or scenario in in_plain:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import math
-import multiprocessing
-import os
-import signal
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from collections.abc import Generator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
+import joblib
 import numpy as np
 
 from vofa_sim2real.core.bundle import Bundle, load_bundle
 from vofa_sim2real.core.episode import Episode, draw, episode_rng
+from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.scenario import Scenario
 from vofa_sim2real.core.t1 import CONTROL_DT
 from vofa_sim2real.sim.direct import run_episode
@@ -26,7 +24,9 @@ from vofa_tasks.evaluation.results import EpisodeResult, JobResult, describe
 BACKEND = "plain MuJoCo"
 _PATH_PERIOD = 0.5
 """Seconds between the points of a path."""
-_bundle = cache(load_bundle)
+_CRASH = "pilot crashed"
+
+log = logging.getLogger(__name__)
 
 
 def is_needed(scenario: Scenario) -> bool:
@@ -57,7 +57,15 @@ def _push(bundle: Bundle, episode: Episode, rng: np.random.Generator, name: str,
 
 def _job(bundle: Bundle, episode: Episode, rng: np.random.Generator, name: str, index: int) -> EpisodeResult:
     paths = _Paths()
-    outcome = run_job(bundle, episode, rng, lambda world, _: paths.record(world))
+    try:
+        outcome = run_job(bundle, episode, rng, lambda world, _: paths.record(world))
+    except UserError:
+        raise
+    except Exception as error:
+        # A real robot would be damped, and fall. That fails this episode, and need not lose the others.
+        log.exception("The pilot crashed in episode %d of '%s'.", index, name)
+        job, time = JobResult("working", repr(error), _CRASH, False), len(paths.points) * _PATH_PERIOD
+        return EpisodeResult(name, index, "other", _CRASH, time, describe(episode), {}, paths.points, job)
     measures = {"person_gap": outcome.person_gap}
     if outcome.cause == "arrived":
         measures["time_to_goal"] = outcome.time
@@ -75,40 +83,24 @@ def _job(bundle: Bundle, episode: Episode, rng: np.random.Generator, name: str, 
     )
 
 
-def run_one(folder: Path, scenario: Scenario, seed: int, index: int) -> EpisodeResult:
+@lru_cache(1)
+def _bundle(folder: Path, digests: tuple[str, ...]) -> Bundle:
+    """Loaded once in each process. The digests tell it from a later export to the same folder."""
+    return load_bundle(folder)
+
+
+def _run_one(folder: Path, digests: tuple[str, ...], scenario: Scenario, seed: int, index: int) -> EpisodeResult:
     """One episode, whose result depends on nothing but these arguments."""
-    bundle, rng = _bundle(folder), episode_rng(seed, scenario.name, index)
+    bundle, rng = _bundle(folder, digests), episode_rng(seed, scenario.name, index)
     episode = draw(scenario, rng, bundle.manifest.robot)
-    try:
-        return (_job if scenario.is_job else _push)(bundle, episode, rng, scenario.name, index)
-    except Exception as error:
-        error.add_note(f"This was episode {index} of the cell '{scenario.name}', with seed {seed}.")
-        raise
-
-
-@contextlib.contextmanager
-def _one_thread_in_new_processes() -> Iterator[None]:
-    """BLAS and torch read this when they load. Each worker has one core, and would otherwise spin on them all."""
-    saved = os.environ.copy()
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(saved)
+    return (_job if scenario.is_job else _push)(bundle, episode, rng, scenario.name, index)
 
 
 def run_cells(
-    folder: Path, scenarios: Sequence[Scenario], count: int, seed: int, workers: int
+    bundle: Bundle, scenarios: Sequence[Scenario], count: int, seed: int, workers: int
 ) -> Generator[EpisodeResult]:
     """``count`` episodes of each scenario, in order. All share one pool, so no core waits at the end of a cell."""
-    context = multiprocessing.get_context("spawn")
-    # Ctrl-C reaches the workers too, and ends them without a traceback each.
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
-    try:
-        with _one_thread_in_new_processes():
-            futures = [pool.submit(run_one, folder, s, seed, index) for s in scenarios for index in range(count)]
-        for future in futures:
-            yield future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    run = partial(joblib.delayed(_run_one), bundle.path.resolve(), tuple(bundle.manifest.files.values()))
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        pool = joblib.Parallel(min(workers, count * len(scenarios)), return_as="generator", batch_size=1)
+    yield from pool(run(scenario, seed, index) for scenario in scenarios for index in range(count))
