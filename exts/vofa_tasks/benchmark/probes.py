@@ -117,19 +117,25 @@ def evaluation(episodes: int, seed: int) -> Figures:
 
 
 def exported(rows: int, columns: int, seed: int) -> Figures:
-    """``policy.pt`` on one core, with a new depth frame on every tenth call."""
-    import torch
+    """The shipped bundle's policy as a robot runs it, with a new depth frame on every tenth call."""
+    from vofa_sim2real.core.bundle import load_bundle
+    from vofa_tasks.learning import checkpoint as checkpoints
+    from vofa_tasks.learning.bundling import write_student
 
-    from vofa_tasks.workflows.export import export_bundle
-
-    torch.set_num_threads(1)
-    torch.manual_seed(seed)
     with tempfile.TemporaryDirectory() as folder:
-        pose = torch.tensor(export_bundle(folder).default_pose)
-        policy = torch.jit.load(Path(folder, "policy.pt"))
-    frame, gravity, goal, times = 4 * torch.rand(rows, columns), torch.tensor([0.0, 0.0, -1.0]), torch.ones(2), []
+        pose = np.array(write_student(folder, checkpoints.load("student")).default_pose)
+        policy = load_bundle(folder).policy
+    rng, gravity, goal, times = np.random.default_rng(seed), np.array([0.0, 0.0, -1.0]), np.ones(2), []
+    frame = 4 * rng.random((rows, columns), np.float32)
     for step in range(3100):
-        inputs = (0.1 * torch.randn(3), gravity, pose, torch.randn(23), goal, None if step % 10 else frame)
+        inputs = (
+            rng.normal(0.0, 0.1, 3),
+            gravity,
+            pose,
+            rng.normal(size=len(pose)),
+            goal,
+            None if step % 10 else frame,
+        )
         start = time.perf_counter()
         policy(*inputs)
         times.append(time.perf_counter() - start)

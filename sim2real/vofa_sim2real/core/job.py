@@ -13,8 +13,8 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError, field_validator, model_validator
 
 from .errors import UserError
+from .judge import GOAL_RADIUS
 from .schema import Section, explain, number, read_documents, vector
-from .success import GOAL_RADIUS
 
 MAX_MOVES = 16
 MAX_COORDINATE = 50.0
