@@ -13,8 +13,8 @@ from .planning import Task
 
 _MARGIN, _FALSE_REPORT_MARGIN = 1.5, 3.5
 """Standard deviations by which a box must be within its tolerance, and within the distance of a false report."""
-_CORRECTABLE = 0.35
-"""A push cannot be relied on to lessen an error that is under this share of the tolerance."""
+_CORRECTABLE = np.array([0.35, 0.5])
+"""A push cannot be relied on to lessen an error that is under these shares of the two tolerances."""
 
 
 class Verdict(NamedTuple):

@@ -18,7 +18,8 @@ from .sensing import Box, Cell, Frame, Health, Mover, Scene, Sensing
 from .upper_body import UpperBody
 
 FIGURE = Figure(radius=0.28, reach=0.48)
-HAND_RADIUS = 0.03
+HAND_RADIUS, KNEE_REACH = 0.03, 0.26
+"""The second is how far ahead of the trunk the knees and toes come while walking."""
 _VELOCITY_GAIN, _PITCH_GAIN = 0.15, 0.08
 """The share of each new reading that a filter takes."""
 _LOWEST_GAZE = 1.1
@@ -103,8 +104,9 @@ class Situation:
         return self._hands
 
     def hand_gap(self, box: Box) -> float:
-        """From the nearer hand to a box, seen from above."""
-        return float(gaps(self.hands[:, :2], box.pose, *box.size[:2]).min()) - HAND_RADIUS
+        """From the nearer hand to a box, seen from above; or from the knees, if the hands are low and behind them."""
+        hands = float(gaps(self.hands[:, :2], box.pose, *box.size[:2]).min()) - HAND_RADIUS
+        return min(hands, self.trunk_gap(box) - KNEE_REACH)
 
     def trunk_gap(self, box: Box) -> float:
         """From the trunk's origin to a box, seen from above."""

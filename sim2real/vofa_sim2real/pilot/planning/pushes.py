@@ -26,14 +26,14 @@ _PUSH_TIME, _WALK_TIME = 2.5, 2.0
 """Seconds for a metre. All costs are in seconds."""
 _FACE_TIME = np.array([0.0, 8.0, 11.0, 8.0])
 """To back off, walk this many quarter turns round the box and take hold again."""
-_BEND_COST, _CROWDED_COST, _UNSEEN_COST, _MISS_COST = 0.5, 3.0, 0.2, 12.0
+_BEND_COST, _CROWDED_COST, _UNSEEN_COST, _MISS_COST = 0.8, 3.0, 0.2, 12.0
 """Shares of a push's time for the tightest bend, for no gap and for unseen floor; seconds for all the slack."""
 _BOX_COMFORT, _ROBOT_COMFORT = 0.4, 0.35
 _ARC_LENGTH, _ARC_BENDS = 0.3, np.array([0.0, 0.35, -0.35, 1.0, -1.0])
-_DOCK_RANGE, _DOCK_SAMPLES, _DOCK_BEND, _DOCK_TURN, _DOCKS_CHECKED = 3.3, 24, 0.7, 0.8, 24
+_DOCK_RANGE, _DOCK_SAMPLES, _DOCK_BEND, _DOCK_TURN, _DOCKS_CHECKED = 3.3, 24, 1.0, 0.8, 24
 """The longest curve in metres, its points, its share of the tightest bend, its turn in radians, tries in a batch."""
-_SLACK = 0.3
-"""The share of the tolerance by which a plan may miss, to save a push."""
+_SLACK, _YAW_SLACK = 0.3, 0.45
+"""The shares of the tolerances by which a plan may miss, to save a push."""
 _SHORTEST_PUSH = 0.015
 _CELL, _FINE_CELL, _FINE_RADIUS, _HEADINGS = 0.15, 0.04, 0.4, 36
 """Nodes in one cell count as one. Cells are finer near the goal, where a small correction must not be lost."""
@@ -176,7 +176,8 @@ class PushSearch:
         abeam = np.flatnonzero((ahead > _SHORTEST_PUSH) & (ahead < _ARC_LENGTH))
         rows = np.append(np.repeat(np.arange(len(ids)), len(_ARC_BENDS)), abeam)
         bends = np.append(np.tile(_ARC_BENDS, len(ids)), np.zeros(len(abeam)))
-        lengths = np.append(np.full(len(rows) - len(abeam), _ARC_LENGTH), ahead[abeam])
+        is_near = np.linalg.norm(poses[rows[: len(rows) - len(abeam)], :2] - self._goal, axis=1) < _FINE_RADIUS / 2
+        lengths = np.append(np.where(is_near, _ARC_LENGTH / 2, _ARC_LENGTH), ahead[abeam])
         distances = lengths[:, None] * (0.5, 1.0)
         turns = distances * (bends * self._bends[faces[rows]])[:, None]
         chords = direction(poses[rows, 2:] + turns / 2) * distances[..., None]
@@ -204,7 +205,7 @@ class PushSearch:
     ) -> tuple[float, int, Array] | None:
         """The cheapest cubic from any of these nodes to the goal, if it beats ``bound``: cost, node and path."""
         task = self._task
-        position_slack, yaw_slack = _SLACK * task.move.tolerance.position, _SLACK * task.move.tolerance.yaw
+        position_slack, yaw_slack = _SLACK * task.move.tolerance.position, _YAW_SLACK * task.move.tolerance.yaw
         # Each node tries once to hit the goal exactly, and once to come only within the slack.
         rows, missing = np.tile(np.arange(len(ids)), 2), np.repeat([0.0, 1.0], len(ids))
         ahead, left = self._goal_ahead(poses[rows])
@@ -224,7 +225,7 @@ class PushSearch:
         square, cube = (3 * left - ahead * slope) / ahead**2, (ahead * slope - 2 * left) / ahead**3
         first, last = np.abs([2 * square, 2 * square + 6 * cube * ahead]) / self._bends[faces[rows]]
         lengths = np.hypot(ahead, left)
-        extra = costs[rows] + _MISS_COST * missed / 2 + _PUSH_TIME * _BEND_COST * (lengths * first**2 + 4 * last**2)
+        extra = costs[rows] + _MISS_COST * missed / 2 + _PUSH_TIME * _BEND_COST * (lengths * first**2 + 4 * np.minimum(lengths, 1.0) * last**2)
         least = extra + _PUSH_TIME * lengths
         valid = in_range & (np.maximum(first, last) <= _DOCK_BEND) & (np.abs(turn) <= _DOCK_TURN) & (least < bound)
         tries = np.flatnonzero(valid)
