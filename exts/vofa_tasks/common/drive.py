@@ -100,13 +100,13 @@ class Drive(ActionTerm):
         noise, variation, joints = self._env.noise, self._env.robot_spec.variation, self.io.num_joints
         # A policy must be safe at both ends, so a share of the draws lands on each.
         strength = (noise.uniform("strength", 1) * 1.5 - 0.25).clamp(0.0, 1.0)
-        grip = noise.uniform("grip", 1)
+        (weakest, strongest), (least_grip, most_grip) = self.cfg.strength, self.cfg.grip or variation.foot_friction
         return {
-            "strength": torch.lerp(*constant(tuple(self.cfg.strength), self.device), strength),
+            "strength": weakest + (strongest - weakest) * strength,
             "joint_friction": noise.uniform("joint friction", joints) * self.hardware.most_friction,
             "encoder_offset": (2 * noise.uniform("encoders", joints) - 1) * variation.encoder_offset,
             "imu_tilt": (2 * noise.uniform("IMU", 2) - 1) * variation.imu_tilt,
-            "grip": torch.lerp(*constant(tuple(self.cfg.grip or variation.foot_friction), self.device), grip),
+            "grip": least_grip + (most_grip - least_grip) * noise.uniform("grip", 1),
             "command_delay": constant(tuple(self.delay_range()), self.device),
         }
 

@@ -140,7 +140,8 @@ class VofaEnvCfg(ManagerBasedRLEnvCfg):
 
     def training_self_collisions(self, robot: RobotSpec) -> list[tuple[str, str]]:
         """Without these, policies learn to swing one foot through the other."""
-        return list(product(*zip(robot.feet, robot.shanks, strict=True)))
+        left, right = zip(robot.feet, robot.shanks, strict=True)
+        return list(product(left, right))
 
     def finalize(self, controller: ControllerSpec, robot: RobotSpec) -> None:
         """Derive what depends on other fields. The environment calls this, after all overrides have been applied."""

@@ -93,7 +93,7 @@ def run_batch(
     extra = {}
     if policy.stage == "student" and episodes[0].goal_source == "odometry":
         extra["odometer"] = networks.odometer(policy.checkpoint)
-    filled = [*episodes, *episodes[:1] * (padded(len(episodes)) - len(episodes))]
+    filled = [*episodes, *[episodes[0]] * (padded(len(episodes)) - len(episodes))]
     verdicts: dict[int, dict[str, Any]] = {}
     with policy.running(cfg, None, launcher_args, quiet=True, episodes=filled, **extra) as (env, act):
         obs, _ = env.reset()

@@ -58,7 +58,7 @@ class ObservationsCfg:
     class CriticCfg(ObservationGroupCfg):
         newest = ObsTerm(func=observations.NewestInputs)
         hidden = ObsTerm(func=observations.hidden_state, mirror=observations.HIDDEN_MIRROR)
-        hardware = ObsTerm(func=observations.hardware, mirror=observations.HARDWARE_MIRROR)
+        hardware: ObsTerm | None = ObsTerm(func=observations.hardware, mirror=observations.HARDWARE_MIRROR)
 
     @configclass
     class EstimatedCfg(ObservationGroupCfg):

@@ -130,9 +130,6 @@ class Dagger(Learner):
             self._buffer.add(history=obs["policy"], frames=obs["depth"], command=label, truth=obs["truth"])
         return torch.where(self._taught, label, command)
 
-    def process_env_step(self, obs: TensorDict, rewards: Tensor, dones: Tensor, extras: dict[str, Any]) -> None:
-        pass
-
     def learn(self) -> dict[str, float]:
         settings, optimiser = self._settings, self.optimisers["student"]
         high, low = settings["learning_rate"]

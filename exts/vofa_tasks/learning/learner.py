@@ -51,6 +51,18 @@ class Learner:
     def learning_rate(self) -> float:
         return next(iter(self.optimisers.values())).param_groups[0]["lr"]
 
+    def act(self, obs: TensorDict) -> torch.Tensor:
+        raise NotImplementedError
+
+    def process_env_step(
+        self, obs: TensorDict, rewards: torch.Tensor, dones: torch.Tensor, extras: dict[str, Any]
+    ) -> None:
+        pass
+
+    def get_policy(self) -> Any:
+        """The policy as rsl_rl's runner plays and exports it."""
+        raise NotImplementedError
+
     def learn(self) -> dict[str, float]:
         raise NotImplementedError
 
