@@ -15,6 +15,8 @@ from ..core.scene import PERSON_HEIGHT, PERSON_RADIUS
 
 _STEP_BIT = 2
 """The collision bit of the floor's steps, which only the robot meets."""
+_SOLVER_TOLERANCE = 1e-6
+"""That of the evaluation protocol."""
 _DOMINANT = 1e3
 """A ``solmix`` with which the floor's softness prevails over that of what stands on it."""
 
@@ -61,7 +63,8 @@ def build_model(episode: Episode) -> tuple[mujoco.MjModel, list[Part]]:
     gains = [1.0] * len(robot.joints)
     xml = build_mjcf(robot, gains, gains, head_payload=episode.head_payload, scenery="\n".join(scenery))
     spec = mujoco.MjSpec.from_string(xml)
-    spec.option.gravity = episode.gravity
+    spec.option.gravity, spec.option.tolerance = episode.gravity, _SOLVER_TOLERANCE
+    spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE  # a tenth quicker, as joint friction makes many short rows
     spec.body(robot.trunk).ipos += episode.trunk_com
     for joint, scale, friction in zip(robot.joints, episode.armature_scale, episode.joint_friction, strict=True):
         hinge = spec.joint(joint.name)
