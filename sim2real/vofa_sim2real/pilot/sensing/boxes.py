@@ -7,12 +7,13 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.geometry import Array
 from ...core.robot import Vec3
-from .cloud import Cloud
+from .cloud import BLIND, Cloud
 from .columns import TALLEST_BOX, Columns
 from .cuboids import SIDES, Side, Sighting, lean, measure
 from .kalman import Jolt
@@ -41,9 +42,8 @@ _SIZE_STD, _KNOWN_SIZE_STD = 0.07, 0.004
 """A box takes a given size once its own is known to the first, and is then known to the second."""
 _LEANING, _TOPPLED = 0.17, 0.55
 """The lean, in radians, of a box that is not upright, and of one that will not come back."""
-_SAME_BOX = 2.5
-"""A box of the same height that appears within this many metres of one that has just gone is the same."""
-_MEMORY = 15.0
+_SHOVED, _TIPPED, _MEMORY = 2.5, 1.2, 15.0
+"""Metres from a lost box within which one as high, or one that is not, may be the same; and for how many seconds."""
 
 
 @dataclass(eq=False)
@@ -64,7 +64,6 @@ class Track:
     is_level: bool = True
     toppling: int = 0
     loose_until: float = -math.inf
-    lost_at: float = math.inf
     push_yaw: float | None = None
     jolt: Jolt = field(default_factory=Jolt)
     lurch: complex = 0j
@@ -75,12 +74,19 @@ class Track:
         return self.is_level and self.toppling < 2 and abs(self.height - self.first_height) < 0.07 + 2 * self.height_std
 
 
+class _Lost(NamedTuple):
+    track: Track
+    block: Array
+    size_variance: Array
+    time: float
+
+
 class Boxes:
     def __init__(self, localiser: Localiser, sizes: Iterable[Vec3]) -> None:
         self._localiser, self._state = localiser, localiser.filter
         self._sizes = np.array([turned for a, b, height in sizes for turned in ((a, b, height), (b, a, height))])
         self._tracks: list[Track] = []
-        self._lost: deque[tuple[Track, Array]] = deque(maxlen=MAX_BOXES)
+        self._lost: deque[_Lost] = deque(maxlen=MAX_BOXES)
         self._count, self._time = 0, math.nan
 
     @property
@@ -298,7 +304,8 @@ class Boxes:
             return False
         pixels = np.flatnonzero(cloud.usable)[::3]
         entry = cloud.enters(core, pixels)
-        pixels, entry = pixels[entry < _DETECTION_RANGE], entry[entry < _DETECTION_RANGE]
+        in_range = (entry > BLIND) & (entry < _DETECTION_RANGE)
+        pixels, entry = pixels[in_range], entry[in_range]
         unhidden = (cloud.clear_from[pixels] < entry) & (cloud.clear_to[pixels] > entry - 0.3)
         through = unhidden & (cloud.clear_to[pixels] > entry + 0.08)
         return bool(through.sum() >= 6 and through.sum() > 0.6 * unhidden.sum())
@@ -331,29 +338,33 @@ class Boxes:
                     self._drop(track)
                     return
                 self._drop(other)
-        for entry in self._lost:
-            old, where = entry
-            distance = math.dist(block[:2], where[:2])
+        for lost in self._lost:
+            old, distance = lost.track, math.dist(block[:2], lost.block[:2])
             is_like = abs(old.first_height - track.height) < 0.04 + 3 * math.hypot(old.height_std, track.height_std)
             was_pushed = old.loose_until > old.seen_at - 1.0
-            is_near = distance < (_SAME_BOX if is_like else 1.2 if was_pushed else 0.0)
-            if is_near and track.seen_at - old.lost_at < _MEMORY:
-                heirs.append((distance, entry))
-        if not heirs:
+            reach = _SHOVED if is_like else _TIPPED if was_pushed or self._time == lost.time else 0.0
+            if distance < reach and self._time - lost.time < _MEMORY:
+                heirs.append((distance, lost))
+        if heirs:
+            self._inherit(track, min(heirs, key=lambda heir: heir[0])[1])
+        else:
             track.id, track.first_height, self._count = self._count, track.height, self._count + 1
-            return
-        _, (old, where) = min(heirs, key=lambda heir: heir[0])
-        self._lost = deque((entry for entry in self._lost if entry[0] is not old), MAX_BOXES)
+
+    def _inherit(self, track: Track, lost: _Lost) -> None:
+        state, old = self._state, lost.track
+        self._lost.remove(lost)
         track.id, track.first_height, track.toppling = old.id, old.first_height, old.toppling
-        turns = round((where[2] - block[2]) / (math.pi / 2))
+        turns = round((lost.block[2] - state[track][2]) / (math.pi / 2))
         order = [0, 1, 2, 4, 3] if turns % 2 else [0, 1, 2, 3, 4]
-        self._state[track] = block[order] + (0.0, 0.0, turns * math.pi / 2, 0.0, 0.0)
-        self._state.derive([track], [track], np.eye(5)[order])
+        state[track] = np.add(state[track][order], (0.0, 0.0, turns * math.pi / 2, 0.0, 0.0))
+        state.derive([track], [track], np.eye(5)[order])
+        old_size = np.eye(5)[3:], lost.block[3:] - state[track][3:], np.diag(2 * lost.size_variance)
+        if track.upright and state.surprise([track], *old_size) < _GATE / 2:
+            state.update([track], *old_size)
 
     def _drop(self, track: Track) -> None:
         if track.id is not None:
-            track.lost_at = self._localiser.reading.time
-            self._lost.append((track, self._state[track]))
+            self._lost.append(_Lost(track, self._state[track], np.diag(self._state.covariance([track]))[3:], self._time))
         self._tracks.remove(track)
         self._state.remove(track)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.geometry import Array, wrap_angle
-from .cloud import FRAME_NOISE, Cloud, Profile
+from .cloud import FRAME_NOISE, MAX_RANGE, Cloud, Profile
 from .kalman import Jolt, Kalman
 from .planar import Mask, dot, to_parent, unit
 
@@ -20,7 +20,10 @@ _LEAST_BINS, _LEAST_LENGTH, _MOST_ANGLE_STD = 4, 0.25, 0.12
 _SPLIT_GAIN = 14.0
 _ROUGHNESS = 0.008
 """How far a face may stray from a plane, in metres."""
-_MAX_EDGE_RANGE = 6.0
+_MAX_EDGE_RANGE, _MAX_FACE_RANGE = 6.0, MAX_RANGE - 0.7
+"""In metres. A face beyond the second would have lost the farther half of its noisy points, and seem too near."""
+_SAME_VIEW = 0.3
+"""From directions more radians apart than this, the edge of a thing may be another of its corners."""
 _MATCH, _DISTINCT = 11.0, 30.0
 """Squared Mahalanobis distances: under the first is the same landmark, and over the second is another."""
 _MAX_LANDMARKS = 70
@@ -115,6 +118,7 @@ class _Landmark:
 
     anchor: complex
     normal: float | None
+    first_ray: complex
     born: int
     span: tuple[float, float] = (0.0, 0.0)
     sightings: int = 1
@@ -139,7 +143,9 @@ class Landmarks:
         self._frame += 1
         features: list[Face | Edge] = []
         if pixels.any():
-            faces, edges = find_features(cloud.profile(np.flatnonzero(pixels)), cloud.pixel_angle)
+            profile = cloud.profile(np.flatnonzero(pixels))
+            in_range = np.abs(profile.points) < _MAX_FACE_RANGE
+            faces, edges = find_features(Profile(*(values[in_range] for values in profile)), cloud.pixel_angle)
             features = [*faces, *edges]
         for feature in [feature for feature in features if not self._match(feature, time)]:
             is_long = isinstance(feature, Face) and abs(feature.ends[1] - feature.ends[0]) > 1.0
@@ -165,7 +171,9 @@ class Landmarks:
         view = self._state["view"]
         point = to_parent(view, feature[0])
         if isinstance(feature, Edge):
-            yield from (mark for mark in self._all if mark.normal is None and abs(mark.anchor - point) < 0.8)
+            near = (mark for mark in self._all if mark.normal is None and abs(mark.anchor - point) < 0.8)
+            ray = feature.point * unit(view[2])
+            yield from (mark for mark in near if abs(cmath.phase(ray / mark.first_ray)) < _SAME_VIEW)
             return
         ends = [to_parent(view, end) for end in feature.ends]
         for mark in self._all:
@@ -198,7 +206,8 @@ class Landmarks:
 
     def _add(self, feature: Face | Edge) -> None:
         view = self._state["view"]
-        landmark = _Landmark(to_parent(view, feature[0]), None, self._frame, last_seen=self._frame)
+        ray = feature[0] * unit(view[2])
+        landmark = _Landmark(complex(*view[:2]) + ray, None, ray, self._frame, last_seen=self._frame)
         if isinstance(feature, Face):
             landmark.normal = wrap_angle(feature.normal + view[2])
             low, high = landmark.along([to_parent(view, end) for end in feature.ends])

@@ -19,6 +19,7 @@ CEILING = 1.5
 """The robot passes under what is higher than this, in metres."""
 MAX_CELLS = 800
 """Along each axis. Beyond that, the end farther from the robot is forgotten."""
+_HEIGHT_ERROR = 0.03
 _GROWTH = 20
 _OCCUPIED, _MOST_EVIDENCE = 3, 6
 """A frame adds or takes two. One frame is not believed, as stereo now and then misplaces a whole surface."""
@@ -123,7 +124,7 @@ class Occupancy:
         distance = np.abs(local)
         index = fan.index(local, distance)
         low_ray = cloud.height + fan.steepest(passing, reach, -1)[index] * distance
-        free = (low_ray < LOWEST_OBSTACLE) & ~hit
+        free = (low_ray < LOWEST_OBSTACLE - _HEIGHT_ERROR) & ~hit
         floor[free & (freedom > 0)] = Cell.FREE
 
         suspects = np.nonzero((evidence > 0) & ~grow(hit.ravel(), hit.shape).reshape(hit.shape))
