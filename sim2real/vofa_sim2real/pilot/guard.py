@@ -29,7 +29,7 @@ _LEAST_GAP, _CLOSING = 0.03, 0.02
 """A motion is stopped if it would leave less than this gap, and would close it by this much. In metres."""
 _RANGE = 3.5
 _CHECK_PERIOD = 0.1
-_HANDS_ON, _STALL_TIME, _STALL_DISTANCE = 0.06, 3.3, 0.06
+_HANDS_ON, _STALL_TIME, _STALL_DISTANCE = 0.15, 3.6, 0.12
 """With the hands this near for this many seconds, a box must have moved this many metres."""
 _AT_BOX = 0.25
 """With the hands this near, the box is taken to go where the robot does."""
@@ -99,7 +99,7 @@ class Guard:
     def __init__(self, situation: Situation, intent: Intent) -> None:
         self._situation, self._intent = situation, intent
         self._checked_at = -math.inf
-        self._rest: Pose | None = None
+        self._rest = -math.inf
         self._straining = 0.0
 
     def check(self, command: Command) -> Hazard | None:
@@ -149,7 +149,7 @@ class Guard:
             return None
         if not box.upright:
             return Hazard("tipping", "the box tips instead of sliding")
-        if self._rest is None or math.dist(self._rest[:2], box.pose[:2]) > _STALL_DISTANCE:
-            self._rest, self._straining = box.pose, 0.0
+        if (along := self._intent.push.locate(box.pose[:2])) > self._rest + _STALL_DISTANCE:
+            self._rest, self._straining = along, 0.0
         self._straining += _CHECK_PERIOD * (self._situation.hand_gap(box) < _HANDS_ON)
         return Hazard("stall", "the box will not move") if self._straining > _STALL_TIME else None

@@ -9,16 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.geometry import Pose
+from ..core.geometry import Array, Pose
 from ..core.job import Job
 from .commands import Motion, Stand
 from .driver import WAY_PATIENCE, Driver, Steps
 from .finding import SMALLEST_UNNAMED, find_again, find_box
 from .guard import Intent
 from .judge import judge
-from .outline import Path, point_name
+from .outline import Path, point_name, wrap
 from .planning import Plan, Refusal, Request, Task
-from .sensing import Box
+from .sensing import Box, Cell
 from .situation import Situation
 from .skills import PushSkill, looking, walking
 from .status import JobFailed
@@ -29,8 +29,10 @@ _MOST_VIEWPOINTS = 3
 """Places from which the robot looks for a box, besides the one where it stands."""
 _CLEAR_VIEW = 3.0
 """Metres from which a box is not missed on floor that the map shows."""
-_MOVED = 0.12
-"""A box that has gone this many metres has been pushed, or needs a new plan."""
+_UNSEEN_SHARE = 0.15
+"""A walk to look at some floor is over once only this share of it is unseen."""
+_MOVED, _TURNED = 0.12, 0.06
+"""A box that has gone this many metres, or turned by this many radians, is not fixed to the floor."""
 _MOST_MISHAPS = 3
 """Stalls and tips in one move."""
 _DOUBT_SHARE, _LEAST_DOUBT = 0.35, 0.025
@@ -39,6 +41,10 @@ _FRESH = 1.5
 """A box must have been measured within this many seconds of being judged."""
 _OBSTACLE_PATIENCE, _RETRY_PERIOD = 8.0, 2.0
 """Seconds for which the robot waits for an obstacle that turned up on its way to go, and between plans meanwhile."""
+
+
+def _has_moved(before: Box, after: Box) -> bool:
+    return math.dist(before.pose[:2], after.pose[:2]) > _MOVED or abs(wrap(after.pose.yaw - before.pose.yaw)) > _TURNED
 
 
 class Mission:
@@ -143,6 +149,15 @@ class Mission:
                 return
             yield command
 
+    def _has_seen(self, points: Array) -> bool:
+        return bool(np.mean(self._situation.scene.grid.at(points) == Cell.UNSEEN) < _UNSEEN_SHARE)
+
+    def _until_seen(self, points: Array, motion: Motion) -> Motion:
+        for command in motion:
+            yield command
+            if self._has_seen(points):
+                return
+
     def _until_changed(self, task: Task, motion: Motion) -> Motion:
         """A nearer view may show that a box is not where, or as large as, it seemed."""
         planned = np.array([*task.box.pose[:2], *task.box.size[:2]])
@@ -189,10 +204,9 @@ class Mission:
             yield from self._push(task, plan)
             return
         motion = walking.walk_along(self._situation, plan.walk, plan.look_at or task.box.pose)
-        if plan.look_at is None:
-            motion = self._until_changed(task, motion)
+        motion = self._until_changed(task, motion) if plan.unseen is None else self._until_seen(plan.unseen, motion)
         hazard = yield from self._driver.perform("walking", motion, Intent(task.box.id, walk))
-        if hazard is None and plan.look_at is not None:
+        if hazard is None and plan.look_at is not None and plan.unseen is not None and not self._has_seen(plan.unseen):
             self._viewpoints.append(self._situation.pose[:2])
             yield from self._driver.perform("looking", looking.look_at(self._situation, plan.look_at))
         self._met_obstacle |= hazard is not None and hazard.kind == "obstacle"
@@ -218,7 +232,9 @@ class Mission:
         hazard = yield from self._driver.perform("pushing", motion, intent)
         after = self._task(task.index)
         if judge(after).distance_std > max(_DOUBT_SHARE * task.move.tolerance.position, _LEAST_DOUBT):
-            yield from self._driver.perform("checking", looking.take_bearings(situation, after.box.pose, after.box.size[2]))
+            yield from self._driver.perform(
+                "checking", looking.take_bearings(situation, after.box.pose, after.box.size[2])
+            )
         if hazard is None:
             return
         self._met_obstacle |= hazard.kind == "obstacle"
@@ -231,9 +247,7 @@ class Mission:
             yield from self._driver.perform("checking", walking.watch(situation, after.box.pose, after.box.size[2]))
             if is_hopeless:
                 raise JobFailed("tipped", f"Move {task.index + 1} cannot be done: {hazard.reason}.")
-        elif judge(after).finding == "off" and (
-            is_hopeless or math.dist(task.box.pose[:2], after.box.pose[:2]) < _MOVED
-        ):
+        elif judge(after).finding == "off" and (is_hopeless or not _has_moved(task.box, after.box)):
             raise JobFailed(
                 "stuck",
                 f"The box at {point_name(after.box.pose)} will not move: it is too heavy, or held by something.",
@@ -274,7 +288,7 @@ class Mission:
             if self._job.moves[first].box.near is None and first not in self._origins:
                 raise JobFailed(
                     "no_box",
-                    f"The robot sees no box to move: the nearest thing like one already stands on the goal, at {place}.",
+                    f"The robot sees no box to move: the nearest thing like one is already on the goal, at {place}.",
                 )
             self.delivered.append(index)
             self._viewpoints.clear()

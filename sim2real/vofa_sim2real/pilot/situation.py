@@ -97,7 +97,9 @@ class Situation:
         if self._hands is None:
             robot, (origins, rotations) = self._robot, link_frames(self._robot, self._state.joint_pos)
             links = [robot.link_names.index(name) for name in (*robot.hands, *robot.feet)]
-            tips = origins[links] + np.einsum("lij,lj->li", rotations[links], [*robot.hand_tips, robot.sole, robot.sole])
+            tips = origins[links] + np.einsum(
+                "lij,lj->li", rotations[links], [*robot.hand_tips, robot.sole, robot.sole]
+            )
             tilt = self._state.rpy[:2] + self.scene.calibration.imu_rpy[:2]
             hands, soles = np.split(tips @ rotation_from_rpy((*tilt, 0.0)).T, 2)
             self._hands = np.column_stack([place(self.pose, hands[:, :2]), hands[:, 2] - soles[:, 2].min()])

@@ -32,9 +32,6 @@ class Floor:
         self.scene = scene
         self.fixed = scene.grid.centres()
         """Points on everything but the boxes, shape (N, 2)."""
-        circle = direction(np.linspace(0.0, math.tau, 80))
-        rings = [mover.position + circle * (mover.radius + _PERSON_GAP) for mover in scene.movers]
-        self._round_people = np.concatenate([np.empty((0, 2)), *rings])
         known = np.concatenate([self.fixed, box_points(scene.boxes), places])
         self.area = float(np.ptp(known, axis=0).prod())
         self.low = np.floor((known.min(axis=0) - _BORDER) / RESOLUTION) * RESOLUTION
@@ -45,9 +42,11 @@ class Floor:
         self._unseen = ~ndimage.binary_closing(seen, window)
         self._unseen_low = np.asarray(grid.origin) - _SMALLEST_UNSEEN * grid.resolution
 
-    def obstacles(self, boxes: Iterable[Box]) -> Array:
+    def obstacles(self, boxes: Iterable[Box], person_gap: float = _PERSON_GAP) -> Array:
         """Points on all that is in the map, on these boxes, and round people. Shape (N, 2)."""
-        return np.concatenate([self.fixed, box_points(boxes), self._round_people])
+        circle = direction(np.linspace(0.0, math.tau, 120))
+        rings = [mover.position + circle * (mover.radius + person_gap) for mover in self.scene.movers]
+        return np.concatenate([self.fixed, box_points(boxes), *rings])
 
     def is_unseen(self, points: Array) -> NDArray[np.bool_]:
         return look_up(self._unseen, self._unseen_low, self.scene.grid.resolution, points)

@@ -73,7 +73,10 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Push:
-    """One unbroken push. It heads ``face`` quarter turns to the left of the box's yaw."""
+    """One unbroken push. It heads ``face`` quarter turns to the left of the box's yaw.
+
+    The student takes a box at any yaw, so its pushes have face 0 and hold the box's yaw as their heading.
+    """
 
     face: int
     path: Array
@@ -97,6 +100,8 @@ class Plan:
     pushes: tuple[Push, ...] = ()
     slides: tuple[Pose, ...] = ()
     """The box's first and last poses. It may slide along what it stands against there."""
+    unseen: Array | None = None
+    """The points of floor that the look is for, shape (K, 2)."""
 
     @property
     def box_path(self) -> Array:

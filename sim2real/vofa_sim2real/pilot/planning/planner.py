@@ -13,16 +13,17 @@ from ..outline import WALL_GAP, box_points, direction, face_sides, gaps, point_n
 from ..sensing import Box
 from . import survey
 from .floor import MAX_AREA, Clearance, Floor
+from .legs import LegSearch
 from .plan import Figure, Plan, Push, Refusal, Request, Task
 from .pushes import NARROWEST_FACE, PushSearch
-from .walks import MARGIN, Ways, robot_ways
+from .walks import Ways, robot_ways
 
-_STUDENT_MARGIN = 0.15
-"""The student lets a box wander and turn. It needs this many metres beside the circle that the box may sweep."""
-_STUDENT_STANDOFFS = (0.85, 0.7, 0.55)
-"""Metres beyond that circle from which it starts, the best first."""
+_STUDENT_PERSON_GAP = 0.5
+"""Metres round a person that the student's box keeps clear of, besides its own wide margin."""
 _FEWEST_UNSEEN = 3
 """Points of a box's way that must be unseen for a look to be worth its walk."""
+_LOOK_WORTH = 0.5
+"""The metres of detour that a first look at each of them is worth."""
 _BOX_DEPTH = 0.9
 """A box that is looked for may reach this many metres from where it is said to be."""
 _PLANS_PER_MOVE = 4
@@ -72,7 +73,13 @@ class Planner:
         view = survey.choose_viewpoint(floor, solid, route.ways, unseen, route.stance, earlier)
         if view is None:
             return plan
-        return replace(plan, walk=route.ways.path(view[0]), look_at=(float(view[1][0]), float(view[1][1])))
+        # Each look makes the next less likely to be worth it, so that a nook behind the box is not stalked for ever.
+        detour = route.ways.cost(view[0]) + math.dist(view[0], route.stance) - route.ways.cost(route.stance)
+        if detour * (1 + len(earlier)) > _LOOK_WORTH * survey.visible(solid, view[0][None], unseen).sum():
+            return plan
+        return replace(
+            plan, walk=route.ways.path(view[0]), look_at=(float(view[1][0]), float(view[1][1])), unseen=unseen
+        )
 
     @staticmethod
     def _solid(floor: Floor) -> Clearance:
@@ -121,7 +128,8 @@ class Planner:
 
     def _plan_move(self, floor: Floor, task: Task, boxes: dict[int, Box], start: Array) -> _Route | Refusal:
         box, goal = task.box, np.array(task.move.to.position)
-        points = floor.obstacles(other for other in boxes.values() if other.id != box.id)
+        others = [other for other in boxes.values() if other.id != box.id]
+        points = floor.obstacles(others)
         room = Clearance(floor, points)
         ways = robot_ways(floor, self._figure, room, Clearance(floor, box_points([box])), start)
 
@@ -129,7 +137,7 @@ class Planner:
             return Refusal("no_way", f"Move {task.index + 1} cannot be done: {why}.")
 
         if task.move.skill == "student":
-            route = self._plan_for_student(task, room, ways)
+            route = self._plan_for_student(floor, task, others, room, ways)
             return refuse(route) if isinstance(route, str) else route
         if max(box.size[:2]) < NARROWEST_FACE:
             return refuse(f"the hands need a face {NARROWEST_FACE} m wide, and the box's are narrower")
@@ -155,25 +163,25 @@ class Planner:
         placed = replace(box, pose=Pose(x, y, heading - face * math.pi / 2))
         return _Route(ways, stances[pushes[0].face], pushes, last_stance, placed, slides)
 
-    def _plan_for_student(self, task: Task, room: Clearance, ways: Ways) -> _Route | str:
-        """One straight push, or why there is none."""
+    def _plan_for_student(
+        self, floor: Floor, task: Task, others: list[Box], room: Clearance, ways: Ways
+    ) -> _Route | str:
+        """Its straight pushes, or why there are none."""
         box, goal = task.box, np.array(task.move.to.position)
-        start, circumradius = np.array(box.pose[:2]), math.hypot(*box.size[:2]) / 2
-        heading = math.atan2(*(goal - start)[::-1])
-        line = np.linspace(start, goal, 2 + int(math.dist(start, goal) / 0.1))
-        advice = "and the student pushes only in straight lines. Clear the way, or use a job file without 'skill'"
-        if (gap := room(line) - circumradius).min() < _STUDENT_MARGIN:
-            return (
-                f"something stands in the box's way near {point_name(line[np.argmax(gap < _STUDENT_MARGIN)])}, {advice}"
-            )
-        for standoff in _STUDENT_STANDOFFS:
-            offset = direction(heading) * (circumradius + standoff)
-            approach = np.linspace(start - offset, start, 16)
-            if np.isfinite(ways.cost(approach[0])) and room(approach).min() > self._figure.radius + MARGIN:
-                push = Push(0, np.column_stack([line, np.full(len(line), heading)]))
-                placed = replace(box, pose=Pose(*goal, box.pose.yaw))
-                return _Route(ways, approach[0], (push,), goal - offset, placed)
-        return f"the robot cannot get behind the box at {point_name(box.pose)}, {advice}"
+        search = LegSearch(
+            floor, self._figure, box, room, Clearance(floor, floor.obstacles(others, _STUDENT_PERSON_GAP))
+        )
+        advice = "Clear the way, or use a job file without 'skill', as the geometric pusher needs less room"
+        for name, place in (("the box", box.pose[:2]), ("the goal", goal)):
+            if not search.has_room(np.array([place])):
+                return f"{name} at {point_name(place)} is too near something for the student. {advice}"
+        if not (legs := search.run(goal)):
+            return f"no way from the box to {point_name(goal)} is wide enough for the student. {advice}"
+        first, last = (search.stances(leg.path[0, :2], leg.path[-1, :2]) for leg in (legs[0], legs[-1]))
+        if not len(first := first[np.isfinite(ways.cost(first))]):
+            return f"the robot cannot get behind the box at {point_name(box.pose)}. {advice}"
+        last_stance = goal + last[-1] - legs[-1].path[0, :2]
+        return _Route(ways, first[0], legs, last_stance, replace(box, pose=Pose(*goal, box.pose.yaw)))
 
 
 def _end_yaws(task: Task, points: Array) -> list[float]:

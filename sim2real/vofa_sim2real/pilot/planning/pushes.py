@@ -22,6 +22,8 @@ from .walks import MARGIN, Ways, coarse, crowding
 
 NARROWEST_FACE = 0.35
 """Both hands must fit on a face, in metres."""
+_HANDS_WIDTH, _MOST_ASIDE = 0.55, 0.15
+"""On a wider face than this, the robot may stand off the centre, by at most this many metres."""
 _PUSH_TIME, _WALK_TIME = 2.5, 2.0
 """Seconds for a metre. All costs are in seconds."""
 _FACE_TIME = np.array([0.0, 8.0, 11.0, 8.0])
@@ -79,6 +81,7 @@ class PushSearch:
         self._axles = np.array([axle(size, face) for face in range(4)])
         sides = np.array([face_sides(size, face) for face in range(4)])
         self._half_along, self._pushable = sides[:, 0] / 2, sides[:, 1] >= NARROWEST_FACE
+        self._spare = np.clip(sides[:, 1] / 2 - _HANDS_WIDTH / 2, 0.0, _MOST_ASIDE)
         self._outline = perimeter(*size[:2], 0.1)
         self._circumradius = math.hypot(*size[:2]) / 2
         self._rings = self._ways_round(size)
@@ -96,8 +99,14 @@ class PushSearch:
         return self._box_room(place(poses, self._outline)).min(axis=-1) >= MARGIN
 
     def stances(self, poses: Array, faces: NDArray[np.intp], distance: float) -> Array:
-        """Where the robot is, this far from the face, for pushes (..., 3)."""
-        return poses[..., :2] - direction(poses[..., 2]) * (self._half_along[faces] + distance)[..., None]
+        """Where the robot is, this far from the face, for pushes (..., 3). It stands aside from what crowds it."""
+        headings = direction(poses[..., 2])
+        places = poses[..., :2] - headings * (self._half_along[faces] + distance)[..., None]
+        is_crowded = self._room(places) < self._figure.radius + _ROBOT_COMFORT
+        sideways = headings[is_crowded, ::-1] * (-1.0, 1.0) * self._spare[faces[is_crowded], None]
+        left, right = self._room(places[is_crowded] + sideways), self._room(places[is_crowded] - sideways)
+        places[is_crowded] += sideways * np.sign(left - right)[:, None] * (np.abs(left - right) > RESOLUTION)[:, None]
+        return places
 
     def run(self, ways: Ways) -> tuple[Push, ...]:
         """The quickest pushes that it finds for a robot with these ``ways``; none if there are none."""
@@ -143,7 +152,7 @@ class PushSearch:
         robot_gap = self._room(self.stances(poses, faces, self._figure.reach)) - self._figure.radius
         leaving = np.linalg.norm(poses[..., :2] - self._start[:2], axis=-1) < _NEAR_END
         has_room = (box_gap >= np.where(leaving, min(MARGIN, max(self._start_gap, RESOLUTION / 2)), MARGIN)) & (
-            robot_gap >= MARGIN
+            robot_gap >= MARGIN / 2
         )
         crowded = crowding(box_gap, _BOX_COMFORT) + crowding(robot_gap, _ROBOT_COMFORT)
         extra = _CROWDED_COST * crowded + _UNSEEN_COST * self._floor.is_unseen(poses[..., :2])
@@ -225,7 +234,11 @@ class PushSearch:
         square, cube = (3 * left - ahead * slope) / ahead**2, (ahead * slope - 2 * left) / ahead**3
         first, last = np.abs([2 * square, 2 * square + 6 * cube * ahead]) / self._bends[faces[rows]]
         lengths = np.hypot(ahead, left)
-        extra = costs[rows] + _MISS_COST * missed / 2 + _PUSH_TIME * _BEND_COST * (lengths * first**2 + 4 * np.minimum(lengths, 1.0) * last**2)
+        extra = (
+            costs[rows]
+            + _MISS_COST * missed / 2
+            + _PUSH_TIME * _BEND_COST * (lengths * first**2 + 4 * np.minimum(lengths, 1.0) * last**2)
+        )
         least = extra + _PUSH_TIME * lengths
         valid = in_range & (np.maximum(first, last) <= _DOCK_BEND) & (np.abs(turn) <= _DOCK_TURN) & (least < bound)
         tries = np.flatnonzero(valid)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.geometry import Array
-from ..outline import Path, face_sides, gaps, place
+from ..outline import Path, face_sides, gaps, perimeter, place
 from ..sensing import Box
 from .floor import RESOLUTION, Clearance, Floor
 from .plan import Push
@@ -29,14 +29,14 @@ _NEW_VIEW = 0.8
 
 def unseen_on_way(floor: Floor, box: Box, pushes: Sequence[Push]) -> Array:
     """Points of unseen floor that the box would cross, in that order. Shape (N, 2)."""
-    fronts = []
+    outlines = []
     for push in pushes:
         along, across = face_sides(box.size, push.face)
         path = Path(push.path)
         poses = path.at(np.arange(path.length, 0.0, -_SPACING)[::-1])
-        front = np.linspace((along / 2, -across / 2), (along / 2, across / 2), math.ceil(across / _SPACING) + 1)
-        fronts.append(place(poses, front).reshape(-1, 2))
-    points = np.concatenate(fronts)
+        outlines.append(place(poses, perimeter(along, across, _SPACING)).reshape(-1, 2))
+    points = np.concatenate(outlines)
+    points = points[np.sort(np.unique(np.round(points / _SPACING), axis=0, return_index=True)[1])]
     return points[floor.is_unseen(points) & (gaps(points, box.pose, *box.size[:2]) > 1.5 * _SPACING)]
 
 

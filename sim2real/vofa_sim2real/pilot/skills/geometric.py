@@ -52,6 +52,7 @@ _TOUCHING, _CLOSE = 0.03, 0.12
 """Gaps from the hands to the face at which they push, and within which they tell best where the box is."""
 _HAND_SPREAD, _EDGE_MARGIN, _MOST_TUCK, _TUCK_LEVER = 0.21, 0.09, 0.12, 0.38
 """Half the distance between the hands, their distance from an edge, and the radians and m/rad that draw them in."""
+_WANTED_SPARE = 0.1
 _HIGHEST_HANDS = 0.62
 _LOW_HANDS = 0.47
 """Below this the hands are hardly ahead of the knees."""
@@ -81,7 +82,7 @@ class _Grip(NamedTuple):
 def _choose_grip(size: tuple[float, float, float], face: int) -> _Grip:
     length, width = face_sides(size, face)
     spare = width / 2 - _HAND_SPREAD - _EDGE_MARGIN
-    tuck = min(max(0.05 - spare, 0.0) / _TUCK_LEVER, _MOST_TUCK)
+    tuck = min(max(_WANTED_SPARE - spare, 0.0) / _TUCK_LEVER, _MOST_TUCK)
     height = min(size[2] - _BELOW_TOP, _HIGHEST_HANDS, max(_TIPPING_RATIO * length, _LOW_HANDS))
     return _Grip(height, tuck, max(spare + tuck * _TUCK_LEVER, 0.0))
 
@@ -156,14 +157,14 @@ class _Pusher:
         situation, pose = self._situation, self._situation.pose
         heading = box.pose.yaw + self._face * math.pi / 2
         frame = Pose(*box.pose[:2] + self._axle * direction(heading), heading)
-        front = max(*(pose.to_local(hand)[0] + HAND_RADIUS for hand in situation.hands), KNEE_REACH)
         if self._is_pushing and situation.scene.time - box.seen_at > _UNSEEN_TIME:
             # It is too near for the camera, and is taken to do as it is steered.
+            front = max(pose.to_local(situation.hands.mean(axis=0))[0] + HAND_RADIUS, KNEE_REACH)
             face = Pose(*pose.to_parent((front, 0.0)), pose.yaw - self._lean)
             frame = Pose(*face.to_parent((self._to_face, -self._offset)), face.yaw)
         (ahead, aside), skew = frame.to_local(pose), wrap_angle(pose.yaw - frame.yaw)
-        gap = -self._to_face - ahead - front * math.cos(skew) - _HAND_SPREAD * abs(math.sin(skew))
-        return _Stance(frame, -ahead, aside + self._reach * math.sin(skew), skew, gap)
+        front = max(*(frame.to_local(hand)[0] + HAND_RADIUS for hand in situation.hands), ahead + KNEE_REACH)
+        return _Stance(frame, -ahead, aside + self._reach * math.sin(skew), skew, -self._to_face - front)
 
     def _line_up(self, stance: _Stance) -> tuple[float, float]:
         """The sideways speed and the yaw rate. It keeps farther from the face the worse it is lined up."""
