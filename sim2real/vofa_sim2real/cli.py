@@ -6,20 +6,30 @@ import argparse
 import logging
 import logging.handlers
 import os
+import platform
 import queue
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
+from .bridge.health import MAX_TEMPERATURE
 from .core.errors import UserError
-from .core.success import TIME_PER_GOAL
+from .core.job import TIME_PER_MOVE
 
 log = logging.getLogger(__package__)
 
-_POSES = ("learned", "firmware", "mocap")
-_OPTIONAL = ("booster_robotics_sdk_python", "cyclonedds", "mcap", "mujoco", "natnet", "zstandard")
+_OPTIONAL = (
+    "booster_robotics_sdk_python",
+    "foxglove_schemas_protobuf",
+    "mcap",
+    "mcap_protobuf",
+    "mujoco",
+    "natnet",
+    "orjson",
+)
 
 
 def _between(kind: type[int] | type[float], low: float, high: float) -> Callable[[str], float]:
@@ -35,26 +45,22 @@ def _between(kind: type[int] | type[float], low: float, high: float) -> Callable
 def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("bundle", type=Path, metavar="BUNDLE", help="the folder that `vofa export` wrote")
-    add(
+    goals = parser.add_mutually_exclusive_group()
+    goals.add_argument(
         "--goal",
         nargs=2,
         type=float,
         action="append",
         metavar=("X", "Y"),
-        help="metres ahead and to the left of the robot when the policy starts; repeat it for a sequence",
+        help="where the nearest box is to go, in metres ahead and to the left of the robot; repeat it for a sequence",
     )
-    add("--pose", choices=_POSES, help="what tracks the robot (default: the bundle's learned odometry, if it has one)")
-    add(
-        "--arrival",
-        choices=("estimate", "tracked", "key"),
-        help="what decides that the box is at its goal (default: the tracked box if any, else the policy's estimate)",
-    )
+    goals.add_argument("--job", type=Path, metavar="FILE", help="which boxes go where: see docs/jobs.md")
     add(
         "--time-limit",
         type=_between(float, 1, 3600),
-        default=TIME_PER_GOAL,
+        default=TIME_PER_MOVE,
         metavar="SECONDS",
-        help="for each goal (default: %(default)g)",
+        help="for each goal or move (default: %(default)g)",
     )
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.mcap"
     add(
@@ -73,7 +79,11 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="drive a real T1", allow_abbrev=False)
     _add_run_arguments(run)
     add = run.add_argument
-    add("--goal-frame", choices=("start", "room"), default="start", help="room: goals are in motion capture's frame")
+    add(
+        "--goal-frame",
+        choices=("start", "room"),
+        help="room: positions are in the tracker's frame (default: room for a --job with a tracked robot, else start)",
+    )
     add("--walk", action="store_true", help="steer the controller alone, with no camera, box or goal")
     add(
         "--dry-run",
@@ -81,21 +91,38 @@ def _parser() -> argparse.ArgumentParser:
         type=_between(float, 0.1, 25),
         const=5.0,
         metavar="SECONDS",
-        help="read every sensor and run the policy for 5 s, but send nothing",
+        help="read every sensor and run the pilot for 5 s, but send nothing",
     )
     add("--mass", type=_between(float, 0.1, 100), metavar="KG", help="the box's mass, only to label the recording")
-    add("--network", default="127.0.0.1", help="this machine's interface towards the robot (default: %(default)s)")
+    add(
+        "--max-temperature",
+        type=_between(float, 20, 150),
+        default=MAX_TEMPERATURE,
+        metavar="CELSIUS",
+        help="stop in order when a motor is this hot (default: %(default)g)",
+    )
+    add("--network", help="this machine's interface towards the robot (default: the right one on the robot's boards)")
     add("--domain", type=_between(int, 0, 232), default=0, help="the robot's DDS domain (default: %(default)s)")
+    add("--camera", default="zed", help="zed, realsense, or module:Class for your own (default: %(default)s)")
+    add(
+        "--camera-mount",
+        nargs=6,
+        type=_between(float, -1.6, 1.6),
+        metavar=("X", "Y", "Z", "ROLL", "PITCH", "YAW"),
+        help="its depth eye in the head link, in metres and radians (default: the camera's usual place)",
+    )
     add("--depth-mode", choices=("neural", "neural_light"), default="neural", help="the ZED's (default: %(default)s)")
+    add("--pose", help="what tracks the robot: learned (its own sensors; the default), mocap, or module:Class")
     add("--mocap", metavar="HOST", help="an OptiTrack server that streams by unicast; implies --pose mocap")
     add("--robot-id", type=int, default=1, metavar="ID", help="the trunk's streaming ID (default: %(default)s)")
-    add("--box-id", type=int, metavar="ID", help="the box's streaming ID, if it is tracked")
+    add("--box-id", type=int, metavar="ID", help="the box's streaming ID, to check its arrival by motion capture too")
     add("--mocap-up", choices=("y", "z"), default="y", help="the stream's up axis (default: %(default)s)")
 
     sim = commands.add_parser("sim", help="drive a simulated T1 through the real SDK", allow_abbrev=False)
     _add_run_arguments(sim)
     add = sim.add_argument
-    add("--scenario", type=Path, metavar="FILE", help="the box, goals, room and sensors (default: the paper's)")
+    add("--pose", choices=("learned", "mocap"), help="mocap gives the pilot the true pose (default: the scenario's)")
+    add("--scenario", type=Path, metavar="FILE", help="the boxes, job, room and sensors (default: the paper's)")
     add("--cell", metavar="NAME", help="which of the file's scenarios, if it has several")
     add("--seed", type=int, default=0, help="(default: %(default)s)")
     add("--episode", type=_between(int, 0, 10**9), default=0, metavar="INDEX", help="(default: %(default)s)")
@@ -125,11 +152,20 @@ def _messages() -> Iterator[None]:
         printer.stop()
 
 
+def _check_simulation_can_run() -> None:
+    if sys.platform != "linux":
+        raise UserError("The Booster SDK exists only for Linux. Use `vofa evaluate` here, or a Linux machine.")
+    if find_spec("cyclonedds") is None:
+        raise UserError(
+            f"`vofa-robot sim` needs cyclonedds, which this Python ({platform.python_version()}, {platform.machine()}) "
+            "lacks. It has builds for Python 3.10 to 3.13 on x86-64: there, run `pip install './sim2real[sim]'`."
+        )
+
+
 def _dispatch(args: argparse.Namespace) -> bool:
     isolated = False
     if args.command == "sim":
-        if sys.platform != "linux":
-            raise UserError("The Booster SDK exists only for Linux. Use `vofa evaluate` here, or a Linux machine.")
+        _check_simulation_can_run()
         from .sim.isolation import isolate
 
         isolated = isolate()

@@ -11,64 +11,103 @@ from pydantic import ValidationError
 
 from .core.episode import draw, episode_rng
 from .core.errors import UserError
+from .core.job import Job, job_from_goals, load_job
 from .core.scenario import Scenario, load_scenarios, outside
 from .core.schema import explain
 
 if TYPE_CHECKING:
-    from .bridge.app import PoseKind
-    from .bridge.tasks import Goals
+    from .bridge.camera import DepthCamera
+    from .bridge.pose import PoseSource
 
 log = logging.getLogger(__name__)
 
+_CAMERAS = ("zed", "realsense")
 
-def _with_goals(scenario: Scenario, goals: list[list[float]]) -> Scenario:
+
+def _with(scenario: Scenario, option: str, **changes: Any) -> Scenario:
+    """The scenario with other goals or moves in place of its own."""
+    fields = {name: getattr(scenario, name) for name in scenario.model_fields_set - {"goals", "moves"}}
     try:
-        return scenario.model_copy(update={"goals": Scenario.model_validate({"goals": goals}).goals})
+        return Scenario.model_validate(fields | changes)
     except ValidationError as error:
-        raise UserError(f"--goal is not valid:\n{explain(error)}") from None
+        raise UserError(f"{option} is not valid here:\n{explain(error)}") from None
 
 
-def _goals(args: Namespace, points: Any, frame: Any, box_is_tracked: bool) -> Goals:
-    from .bridge.tasks import Goals
-
-    if args.arrival == "tracked" and not box_is_tracked:
-        cure = "--mocap and --box-id" if args.command == "run" else "--pose mocap"
-        raise UserError(f"--arrival tracked needs the box's position from motion capture. Add {cure}.")
-    return Goals(points, frame, args.arrival or ("tracked" if box_is_tracked else "estimate"), args.time_limit)
+def _job(args: Namespace) -> Job | None:
+    if args.goal:
+        _with(Scenario(), "--goal", goals=args.goal)
+        return job_from_goals(args.goal)
+    return load_job(args.job) if args.job else None
 
 
 def _check_run_arguments(args: Namespace) -> None:
-    if args.walk and (args.goal or args.mocap):
-        raise UserError("--walk follows the operator, not goals. Leave out --goal and --mocap, or --walk.")
-    if not (args.walk or args.goal):
-        raise UserError("Say where the box should go with --goal X Y, or steer the robot yourself with --walk.")
-    if args.goal:
-        _with_goals(Scenario(), args.goal)
+    if args.walk and (args.goal or args.job or args.mocap or args.pose):
+        raise UserError(
+            "--walk follows the operator, not goals. Leave out --goal, --job, --pose and --mocap, or --walk."
+        )
+    if not (args.walk or args.goal or args.job):
+        raise UserError("Say where the box should go with --goal X Y or --job FILE, or steer the robot with --walk.")
+    for option, value, names in (
+        ("--pose", args.pose, (None, "learned", "mocap")),
+        ("--camera", args.camera, _CAMERAS),
+    ):
+        if value not in names and ":" not in value:
+            raise UserError(f"{option} must be {', '.join(filter(None, names))} or module:Class, not '{value}'.")
     if args.mocap and args.pose not in (None, "mocap"):
         raise UserError(f"--mocap and --pose {args.pose} both say what tracks the robot. Give one of them.")
-    if not args.mocap and (args.pose == "mocap" or args.goal_frame == "room" or args.box_id is not None):
-        raise UserError("--pose mocap, --goal-frame room and --box-id need motion capture. Add --mocap HOST.")
+    if not args.mocap and (args.pose == "mocap" or args.box_id is not None):
+        raise UserError("--pose mocap and --box-id need motion capture. Add --mocap HOST.")
+    if args.goal_frame == "room" and not args.mocap and args.pose in (None, "learned"):
+        raise UserError(
+            "--goal-frame room needs something that tracks the robot. Add --mocap HOST, or your own --pose."
+        )
     if args.box_id == args.robot_id:
         raise UserError("--box-id and --robot-id are the same. Give each rigid body its own streaming ID.")
+
+
+def _open_camera(args: Namespace) -> DepthCamera:
+    from .bridge import plugins
+    from .bridge.realsense import RealSense
+    from .bridge.zed import Zed
+
+    if args.camera in _CAMERAS:
+        return Zed(args.depth_mode) if args.camera == "zed" else RealSense()
+    return plugins.create("--camera", args.camera, ("intrinsics", "mount", "grab", "close"))
+
+
+def _open_pose_source(args: Namespace) -> PoseSource:
+    from .bridge import plugins
+    from .bridge.mocap import Mocap
+
+    if args.mocap:
+        return Mocap(args.mocap, args.robot_id, args.box_id, args.mocap_up)
+    return plugins.create("--pose", args.pose, ("robot", "box", "close"))
 
 
 def run(args: Namespace) -> bool:
     _check_run_arguments(args)
     from .bridge.app import Settings, open_bridge
-    from .bridge.link import Network
-    from .bridge.mocap import Mocap
-    from .bridge.zed import Zed
+    from .bridge.camera import Mount
+    from .bridge.link import Network, default_interface
     from .core.bundle import load_bundle
 
-    goals = None if args.walk else _goals(args, args.goal, args.goal_frame, args.box_id is not None)
-    bundle = load_bundle(args.bundle)
-    pose: PoseKind = "mocap" if args.mocap else args.pose or ("firmware" if bundle.odometry is None else "learned")
-    settings = Settings(Network(args.network, args.domain), args.record, goals, pose, args.dry_run, args.mass)
+    job, bundle = _job(args), load_bundle(args.bundle)
+    pose = "mocap" if args.mocap else args.pose or "learned"
+    settings = Settings(
+        Network(args.network or default_interface(), args.domain),
+        args.record,
+        job,
+        goal_frame=args.goal_frame or ("room" if args.job and pose != "learned" else "start"),
+        time_limit=args.time_limit,
+        max_temperature=args.max_temperature,
+        camera_mount=args.camera_mount and Mount(tuple(args.camera_mount[:3]), tuple(args.camera_mount[3:])),
+        dry_run=args.dry_run,
+        pose=pose,
+        mass=args.mass,
+    )
     with ExitStack() as stack:
-        tracker = None
-        if args.mocap:
-            tracker = stack.enter_context(closing(Mocap(args.mocap, args.robot_id, args.box_id, args.mocap_up)))
-        bridge = stack.enter_context(open_bridge(bundle, settings, lambda: Zed(args.depth_mode), tracker))
+        source = None if pose == "learned" else stack.enter_context(closing(_open_pose_source(args)))
+        bridge = stack.enter_context(open_bridge(bundle, settings, lambda: _open_camera(args), source))
         return bridge.run().problem is None
 
 
@@ -78,7 +117,9 @@ def _scenario(args: Namespace) -> Scenario:
     if len(chosen) != 1:
         names = ", ".join(f"'{scenario.name}'" for scenario in scenarios)
         raise UserError(f"One scenario runs at a time. Name one of {names} with --cell.")
-    return _with_goals(chosen[0], args.goal) if args.goal else chosen[0]
+    if args.job:
+        return _with(chosen[0], "--job", **load_job(args.job).model_dump(exclude_none=True))
+    return _with(chosen[0], "--goal", goals=args.goal) if args.goal else chosen[0]
 
 
 def sim(args: Namespace) -> bool:
@@ -90,30 +131,22 @@ def sim(args: Namespace) -> bool:
     from .sim.launch import simulate
 
     bundle = load_bundle(args.bundle)
+    robot, sensors = bundle.manifest.robot, scenario.sensors
     if "camera" not in scenario.model_fields_set:
         scenario = scenario.model_copy(update={"camera": bundle.manifest.camera})
-    for sentence in outside(scenario, bundle.trained_on):
+    for sentence in outside(scenario, bundle.trained_on, robot):
         log.warning("Outside training: %s", sentence)
-    if "goal_source" in scenario.sensors.model_fields_set:
-        exact = scenario.sensors.goal_source == "exact"
-    else:
-        exact = bundle.odometry is None
-    pose: PoseKind = args.pose or ("mocap" if exact else "learned")
+    is_exact = "goal_source" in sensors.model_fields_set and sensors.goal_source == "exact"
+    pose = args.pose or ("mocap" if sensors.pose == "tracked" or is_exact or bundle.odometry is None else "learned")
 
     rng = episode_rng(args.seed, scenario.name, args.episode)
-    episode = draw(scenario, rng)
-    goals = _goals(args, episode.goals.tolist(), "start", pose == "mocap")
-    log.info(
-        "A %.1f kg box with friction %.2f at (%.2f, %.2f) is to go to %s. Pose: %s; arrival: %s.",
-        episode.box_mass,
-        episode.box_friction,
-        *episode.box_position,
-        ", then ".join(f"({x:.2f}, {y:.2f})" for x, y in episode.goals),
-        pose,
-        goals.arrival,
-    )
-    mass = episode.box_mass if scenario.box.mass[0] == scenario.box.mass[1] else None
-    settings = Settings(Network(LOOPBACK, private_domain()), args.record, goals, pose, mass=mass)
+    episode = draw(scenario, rng, robot)
+    for box in episode.boxes:
+        log.info("A %.1f kg box with friction %.2f is at (%.2f, %.2f).", box.mass, box.friction, *box.position)
+    log.info("Goals: %s. Pose: %s.", ", then ".join(f"({x:.2f}, {y:.2f})" for x, y in episode.goals), pose)
+    mass = scenario.box.mass[0] if len(episode.boxes) == 1 and scenario.box.mass[0] == scenario.box.mass[1] else None
+    network = Network(LOOPBACK, private_domain())
+    settings = Settings(network, args.record, episode.job, time_limit=args.time_limit, pose=pose, mass=mass)
     return simulate(bundle, settings, episode, rng)
 
 

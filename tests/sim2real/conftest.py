@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import sys
 from pathlib import Path
 
@@ -13,6 +14,13 @@ import stand_ins
 @pytest.fixture
 def bundle(tmp_path):
     return stand_ins.write(tmp_path / "bundle")
+
+
+@pytest.fixture
+def lockstep(monkeypatch, tmp_path):
+    from lockstep import Lockstep
+
+    return functools.partial(Lockstep, monkeypatch, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,8 @@
 """The bridge's parts that need no SDK."""
 
 import math
+import os
+import signal
 import struct
 from types import SimpleNamespace
 
@@ -11,11 +13,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from stand_ins import KD, KP, POSE
 
-from vofa_sim2real.bridge import controls
 from vofa_sim2real.bridge.commands import Command, blend, limit, stiff
 from vofa_sim2real.bridge.controls import Controls, Request
 from vofa_sim2real.bridge.faults import Interruption
-from vofa_sim2real.bridge.pose import Fix, PoseCheck
+from vofa_sim2real.bridge.health import MotorCheck, MotorReport
+from vofa_sim2real.bridge.mocap import to_fix
+from vofa_sim2real.bridge.pose import Fix, PoseCheck, is_fresh
 from vofa_sim2real.bridge.stance import Stance
 from vofa_sim2real.core import t1
 from vofa_sim2real.core.geometry import Pose
@@ -55,13 +58,13 @@ def test_a_command_within_the_limits_is_sent_as_it_is():
 @quick
 @given(joints(2), joints(2), joints(10), st.floats(0, 1))
 def test_a_blend_of_commands_is_a_blend_of_their_torques(targets, angles, speeds, share):
-    start, end, now = stiff(POSE), command(targets), state(angles, speeds)
+    start, end, now = stiff(t1.T1, POSE), command(targets), state(angles, speeds)
     expected = (1 - share) * start.torque(now) + share * end.torque(now)
     np.testing.assert_allclose(blend(start, end, share).torque(now), expected, atol=1e-6)
 
 
 def stance_after(states, error=0.02):
-    stance = Stance()
+    stance = Stance(t1.T1)
     for each in states:
         stance.add(each, command(np.add(POSE, error)))
     return stance
@@ -95,48 +98,70 @@ def test_stiffening_keeps_the_torque_that_carries_the_robot():
 
 def test_a_still_pose_is_frozen_only_while_stepping_and_a_wrapping_yaw_is_no_jump():
     check = PoseCheck()
-    for second in range(3):
-        check(Fix(second, Pose(1, 2, 3.14)), second, stepping=False)
-    assert check(Fix(2.02, Pose(1, 2, -3.14)), 2.02, stepping=True).yaw == -3.14
+    for step in range(100):
+        check(Fix(step / 50, Pose(1, 2, 3.14)), stepping=step % 5 == 0)
+    check(Fix(2.0, Pose(1, 2, -3.14)), stepping=True)
     with pytest.raises(Interruption, match="frozen"):
-        check(Fix(3.1, Pose(1, 2, -3.0)), 3.1, stepping=True)
+        for _ in range(6):
+            check(Fix(2.0, Pose(1, 2, -3.0)), stepping=True)
     with pytest.raises(Interruption, match=r"jumped by 0\.00 m and 172 degrees"):
-        check(Fix(3.12, Pose(1, 2, 0.0)), 3.12, stepping=False)
-    with pytest.raises(Interruption, match="lost"):
-        check(Fix(3.14, Pose(math.nan, 2, 0.0)), 3.14, stepping=False)
+        check(Fix(2.02, Pose(1, 2, 0.0)), stepping=False)
+
+
+def test_a_fix_that_is_old_or_not_finite_or_on_another_clock_is_not_used():
+    fixes = [Fix(9.9, Pose(1, 2, 0)), Fix(9.5, Pose(1, 2, 0)), Fix(10, Pose(math.nan, 2, 0)), Fix(2e9, Pose(1, 2, 0))]
+    assert [is_fresh(fix, 10.0) for fix in fixes] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("lost", "angle", "is_lost"),
+    [
+        (lambda tick: 7, lambda tick: tick, False),
+        (lambda tick: int(tick == 3), lambda tick: 0, False),
+        (lambda tick: tick, lambda tick: tick, True),
+        (lambda tick: 1, lambda tick: 0, True),
+    ],
+    ids=["an old count", "one glitch", "a rising count", "a flag"],
+)
+def test_a_motor_is_lost_whether_the_sdk_counts_or_flags(lost, angle, is_lost):
+    check, problems = MotorCheck(["hip", "knee"], 80.0), set()
+    for tick in range(10):
+        check.add(MotorReport(tick / 10, *np.array([(79, 79), (0, lost(tick)), (0, 0), (0, angle(tick))])))
+        problems.add(check.problem)
+    assert problems - {None} == ({"the motor of knee is lost"} if is_lost else set())
 
 
 def remote(**fields):
-    return SimpleNamespace(
-        **{**dict.fromkeys(["event", "lx", "ly", "rx", "a", "b", "x", "y", "lt", "rt"], 0), **fields}
-    )
+    at_rest = dict.fromkeys(["event", "lx", "ly", "rx", "a", "b", "x", "back", "lt", "rt"], 0)
+    return SimpleNamespace(**at_rest | fields)
 
 
-def test_an_echoed_signal_or_a_held_button_is_one_stop(monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: now)
-    monkeypatch.setattr(controls, "time", clock)
-    operator, now = Controls(), 0.0
-    operator.on_remote(remote(b=True))
-    now = 0.01
-    operator.request(Request.STOP)
-    now = 1.0
-    operator.on_remote(remote(b=True))
+def test_only_its_own_button_damps():
+    operator = Controls()
+    for pressed in (True, False, True, False):
+        operator.on_remote(remote(b=pressed))
     assert operator.stop_requested and not operator.damping_requested
-    operator.on_remote(remote())
-    operator.on_remote(remote(b=True))
+    operator.on_remote(remote(back=True, lt=True))
     assert operator.damping_requested
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGTSTP, signal.SIGQUIT, signal.SIGHUP])
+def test_a_signal_is_an_orderly_stop_however_often_it_comes(number):
+    with Controls() as operator:
+        os.kill(os.getpid(), number)
+        os.kill(os.getpid(), number)
+    assert operator.stop_requested and not operator.damping_requested
 
 
 def test_the_firmwares_chords_are_not_ours_and_a_lost_remote_stops():
     operator = Controls()
-    operator.on_remote(remote(rt=True, y=True))
-    assert not operator.take(Request.NEXT_GOAL)
+    operator.on_remote(remote(rt=True, x=True))
+    assert not operator.take(Request.TAKE_OVER)
     operator.on_remote(remote(event=0x606))
     assert operator.stop_requested
 
 
 def test_motion_capture_with_either_axis_up_gives_the_same_fix():
-    to_fix = pytest.importorskip("vofa_sim2real.bridge.mocap").to_fix
     sin, cos = math.sin(0.25), math.cos(0.25)
     for body, up in (
         (SimpleNamespace(pos=(1, 2, 0.6), rot=(0, 0, sin, cos)), "z"),

@@ -1,94 +1,67 @@
-"""What must be refused before any command or mode change, checked at the robot's end of the real SDK."""
+"""What the command line must refuse before it opens a link to any robot."""
 
-import json
-import time
+import sys
 
 import pytest
 import stand_ins
 
-from vofa_sim2real.bridge.link import Mode
+from vofa_sim2real import cli
+from vofa_sim2real.bridge import app, link
+from vofa_sim2real.core.errors import UserError
 
 
-def assert_refused(rig, *messages):
-    assert rig.finish() == 2
-    for message in messages:
-        assert message in rig.output
-    heard = rig.robot.heard()
-    assert len(heard.q) == 0
-    assert heard.mode_requests == []
+@pytest.fixture
+def refusal(monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setitem(sys.modules, "pyzed", None)
+    monkeypatch.setattr(link, "default_interface", lambda: link.LOOPBACK)
+    monkeypatch.setattr(app, "connect", lambda network: pytest.fail("the link was opened"))
 
+    def refusal(*argv):
+        assert cli.main(list(map(str, argv))) == 2
+        assert not list(tmp_path.rglob("*.mcap"))
+        return capsys.readouterr().err
 
-@pytest.mark.parametrize(
-    ("edit", "cause", "cure"),
-    [
-        (lambda fields: fields["files"].update({"policy.pt": "0"}), "policy.pt is damaged", "Copy the whole bundle"),
-        (lambda fields: fields.update(format=2), "has format 2", "Update VOFA"),
-        (lambda fields: fields["provenance"].update(stage="teacher"), "holds a teacher", "--policy student"),
-        (lambda fields: fields["self_test"]["policy.pt"][3].update(output=[0] * 23), "self-test", "vofa export"),
-    ],
-    ids=["damaged", "newer", "teacher", "self-test"],
-)
-def test_a_bad_bundle(rig, bundle, edit, cause, cure):
-    fields = json.loads((bundle / "manifest.json").read_text())
-    edit(fields)
-    (bundle / "manifest.json").write_text(json.dumps(fields))
-    rig.launch("run", bundle, "--goal", 3, 1)
-    assert_refused(rig, cause, cure)
-
-
-def test_a_robot_with_29_joints(rig, bundle):
-    rig.switch_on(fault="29 joints")
-    rig.launch("run", bundle, "--goal", 3, 1)
-    assert_refused(rig, "has 29 joints", "four-joint arms")
-
-
-def test_another_lens(rig, bundle):
-    rig.launch("run", bundle, "--goal", 3, 1, focal_length=282.0)
-    assert_refused(rig, "focal length is +6%", "horizontal_fov: 1.697")
-
-
-def test_no_pyzed(rig, bundle):
-    rig.launch("run", bundle, "--goal", 3, 1, focal_length=None)
-    assert_refused(rig, "pyzed.sl cannot be imported", "get_python_api.py")
-
-
-def test_a_robot_that_another_program_drives(rig, bundle):
-    rig.switch_on(hoisted=stand_ins.POSE)
-    rig.robot.select_mode(int(Mode.CUSTOM))
-    rig.launch("run", bundle, "--goal", 3, 1)
-    assert_refused(rig, "is in custom mode", "select prepare mode")
-
-
-def test_a_robot_that_fell_while_it_waited(rig, bundle):
-    rig.launch("run", bundle, "--goal", 3, 1)
-    rig.expect("Ready")
-    rig.inject("knocked over")
-    rig.wait_until(rig.robot.has_fallen)
-    time.sleep(0.3)
-    rig.answer("Ready", "x")
-    assert_refused(rig, "the robot has fallen")
-
-
-def test_an_earlier_recording_is_not_overwritten(rig, bundle):
-    rig.recording.write_text("yesterday")
-    rig.launch("run", bundle, "--goal", 3, 1)
-    assert_refused(rig, "File exists", "--record")
-    assert rig.recording.read_text() == "yesterday"
+    return refusal
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "--goal X Y"),
+        ("", "--goal X Y or --job FILE"),
         ("--goal 300 100", "divide centimetres by 100"),
         ("--goal nan 0", "finite number"),
+        ("--job none.yaml", "none.yaml"),
         ("--goal 3 1 --walk", "Leave out --goal"),
         ("--goal 3 1 --goal-frame room", "Add --mocap HOST"),
-        ("--goal 3 1 --arrival tracked", "--box-id"),
-        ("--goal 3 1 --pose learned", "has no odometry.pt"),
-        ("--walk --network eth7", "not an interface of this machine"),
+        ("--goal 3 1 --box-id 2", "Add --mocap HOST"),
+        ("--goal 3 1 --pose firmware", "must be learned, mocap or module:Class"),
+        ("--goal 3 1 --pose math:Tracker", "cannot be imported"),
+        ("--goal 3 1 --camera builtins:object", "has no intrinsics, mount, grab, close"),
+        ("--goal 3 1", "get_python_api.py"),
     ],
 )
-def test_bad_options(rig, tmp_path, options, message):
-    rig.launch("run", stand_ins.write(tmp_path / "bundle", speed=None), *options.split())
-    assert_refused(rig, message)
+def test_bad_options(refusal, bundle, options, message):
+    assert message in refusal("run", bundle, *options.split())
+
+
+def test_a_bundle_without_odometry_needs_a_tracker(refusal, tmp_path):
+    assert "has no odometry" in refusal("run", stand_ins.write(tmp_path / "bundle", speed=None), "--goal", 3, 1)
+
+
+def test_a_damaged_bundle(refusal, bundle):
+    stand_ins.edit_manifest(bundle, lambda fields: fields["kp"].reverse(), new_checksum=False)
+    assert "edited or damaged" in refusal("run", bundle, "--walk")
+
+
+def test_sim_without_cyclonedds_says_so_in_one_line(refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cyclonedds", None)
+    (line,) = refusal("sim", "bundle").splitlines()
+    assert "needs cyclonedds" in line and "3.10 to 3.13" in line
+
+
+def test_an_unknown_interface(monkeypatch):
+    monkeypatch.setitem(sys.modules, "booster_robotics_sdk_python", object())
+    with pytest.raises(UserError, match="not an interface of this machine"):
+        link.connect(link.Network("eth77", 37))

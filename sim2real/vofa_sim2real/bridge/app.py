@@ -10,128 +10,148 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal
-
-import torch
 
 from ..core.bundle import Bundle
 from ..core.errors import UserError
+from ..core.job import TIME_PER_MOVE, Job
+from ..pilot import Pilot
 from . import recording
+from .camera import DepthCamera, Mount
 from .controls import Controls
-from .depth import DepthCamera, DepthStream, check_lens
+from .depth import DepthStream
 from .dry_run import dry_run
 from .faults import Crashes
+from .health import MAX_TEMPERATURE, MotorCheck, MotorReport
 from .link import Motors, Network, Sensors, connect
-from .pose import PoseSource, Tracker
+from .modes import Modes, version_warning
+from .monitor import Monitor
+from .pose import PoseSource, wait_for_fix
 from .session import Ending, Phase, Session
-from .tasks import Goals, LearnedOdometry, Push, Task, Walk
+from .tasks import GoalFrame, Push, Task, Walk
 from .watchdog import Watchdog
+from .workers import WorkerProcesses
 
 log = logging.getLogger(__name__)
 
-PoseKind = Literal["learned", "firmware", "mocap"]
 _LEFT_IN = {
     "untouched": "Nothing was sent to the robot.",
     "prepare": "The firmware has the robot again, in prepare mode.",
     "damping": "The robot is damped.",
     "unknown": "Nothing controls the robot from here now. Support it, and select its mode on its remote.",
 }
+_SWITCH_INTERVAL = 0.001
+"""Seconds for which another thread can keep the interpreter from the control loop."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """``goals`` is ``None`` for walking. ``dry_run`` is a rehearsal's length in seconds. ``mass`` is only a label."""
+    """``job`` is ``None`` for walking. ``dry_run`` is a rehearsal's length in seconds.
+
+    ``pose`` and ``mass`` only label the recording.
+    """
 
     network: Network
     record: Path
-    goals: Goals | None
-    pose: PoseKind
+    job: Job | None
+    goal_frame: GoalFrame = "start"
+    time_limit: float = TIME_PER_MOVE
+    max_temperature: float = MAX_TEMPERATURE
+    camera_mount: Mount | None = None
     dry_run: float | None = None
+    pose: str = "learned"
     mass: float | None = None
 
 
 @dataclass
 class Bridge:
-    """A bridge whose sensors all work, and which has sent nothing yet."""
+    """A bridge whose sensors all work, and which has sent no command yet. A rehearsal has no ``modes``."""
 
     bundle: Bundle
     settings: Settings
     task: Task
-    sensors: Sensors
-    controls: Controls
-    crashes: Crashes
-    recorder: recording.Recorder
+    monitor: Monitor
+    modes: Modes | None
 
     def run(self, on_phase: Callable[[Phase], None] = lambda phase: None) -> Ending:
         """Runs the task or its rehearsal, and reports how it ended."""
-        if self.settings.dry_run is None:
-            ending = self._drive(on_phase)
+        if self.modes is None:
+            assert self.settings.dry_run is not None
+            ending = Ending(False, "untouched", dry_run(self.task, self.monitor, self.settings.dry_run))
         else:
-            parts = self.task, self.sensors, self.controls, self.crashes, self.recorder
-            ending = Ending(False, "untouched", dry_run(self.bundle.manifest, *parts, self.settings.dry_run))
-        self.recorder.write(recording.END, asdict(ending))
+            ending = self._drive(self.modes, on_phase)
+        self.monitor.recorder.write(recording.END, asdict(ending))
         if ending.problem:
             log.error("Failed: %s.", ending.problem)
         log.info("%s The recording is %s", _LEFT_IN[ending.left_in], self.settings.record)
         return ending
 
-    def _drive(self, on_phase: Callable[[Phase], None]) -> Ending:
+    def _drive(self, modes: Modes, on_phase: Callable[[Phase], None]) -> Ending:
+        manifest = self.bundle.manifest
         with (
-            closing(Watchdog(self.settings.network)) as watchdog,
-            closing(Motors(self.sensors.sdk)) as motors,
+            closing(Watchdog(self.settings.network, manifest.robot)) as watchdog,
+            closing(Motors(self.monitor.sensors.sdk, manifest.robot)) as motors,
             ThreadPoolExecutor(1, "rpc") as rpc,
         ):
             watchdog.wait_until_ready()
-            parts = self.sensors, motors, rpc, watchdog, self.controls, self.crashes, self.recorder
-            return Session(self.bundle.manifest, self.task, *parts, on_phase).run()
+            return Session(manifest, self.task, self.monitor, motors, modes, rpc, watchdog, on_phase).run()
 
 
-def _pose_source(kind: PoseKind, bundle: Bundle, sensors: Sensors, tracker: Tracker | None) -> PoseSource:
-    if kind == "learned":
-        return LearnedOdometry(bundle.odometry)
-    if kind == "firmware":
-        return lambda state: sensors.odometer
-    assert tracker is not None
-    return lambda state: tracker.robot
+def _open_push(
+    stack: ExitStack, bundle: Bundle, settings: Settings, camera: DepthCamera, source: PoseSource | None
+) -> Push:
+    assert settings.job is not None
+    depth = stack.enter_context(closing(DepthStream(camera, bundle.manifest.camera, settings.camera_mount)))
+    workers = stack.enter_context(closing(WorkerProcesses()))
+    pilot = Pilot(bundle, settings.job, host=workers, time_per_move=settings.time_limit)
+    depth.wait_for_frame()
+    if source is not None:
+        wait_for_fix(lambda: source.robot, "The robot", "--robot-id and the markers, or your --pose")
+    workers.wait_until_ready()
+    return Push(bundle, pilot, depth, source, settings.goal_frame)
 
 
 @contextmanager
 def open_bridge(
-    bundle: Bundle, settings: Settings, open_camera: Callable[[], DepthCamera], tracker: Tracker | None = None
+    bundle: Bundle, settings: Settings, open_camera: Callable[[], DepthCamera], source: PoseSource | None = None
 ) -> Iterator[Bridge]:
     """Opens and checks the camera, the robot and the recording. Raises :class:`UserError` if any will not do."""
-    if settings.goals and settings.pose == "learned" and bundle.odometry is None:
-        raise UserError(f"{bundle.path} has no odometry.pt. Choose another --pose.")
-    # The models are small: more threads would only add jitter, as would a long turn on the GIL.
-    torch.set_num_threads(1)
-    sys.setswitchinterval(0.001)
+    manifest = bundle.manifest
+    if settings.job and source is None and bundle.odometry is None:
+        raise UserError(f"{bundle.path} has no odometry. Track the robot with motion capture, or export one that has.")
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     with ExitStack() as stack:
         crashes, controls = stack.enter_context(Crashes()), Controls()
-        if settings.goals:
-            depth = stack.enter_context(closing(DepthStream(open_camera())))
-            if settings.dry_run is None:
-                check_lens(depth.intrinsics, bundle.manifest.camera)
+        task: Task = (
+            _open_push(stack, bundle, settings, open_camera(), source) if settings.job else Walk(bundle, controls)
+        )
         sensors = stack.enter_context(Sensors(connect(settings.network), crashes, controls.on_remote))
-        sensors.wait_for_robot()
-        task: Task
-        if settings.goals:
-            source = _pose_source(settings.pose, bundle, sensors, tracker)
-            task = Push(bundle, controls, settings.goals, depth, source, tracker)
-            task.prepare(sensors.state)
-        else:
-            task = Walk(bundle, controls)
+        sensors.wait_for_robot(manifest.robot, settings.network)
+        modes = firmware = None
+        if settings.dry_run is None:
+            modes = Modes(sensors.sdk)
+            modes.wait_for_current()
+            if warning := version_warning(firmware := modes.version()):
+                log.warning(warning)
 
-        recorder = stack.enter_context(closing(recording.Recorder(settings.record)))
-        header = {
-            "model": task.model_name,
-            "files": bundle.manifest.files,
-            "joint_names": bundle.manifest.joint_names,
-            "goals": settings.goals and asdict(settings.goals),
-            "pose": settings.pose,
-            "mass": settings.mass,
-        }
-        recorder.write(recording.RUN, header)
-        # A full collection over all that torch has imported takes several control steps.
+        run = recording.Run(
+            model="policy.pt" if settings.job else "controller.pt",
+            files=manifest.files,
+            joint_names=manifest.joint_names,
+            job=settings.job,
+            time_limit=settings.time_limit,
+            pose=settings.pose,
+            mass=settings.mass,
+            firmware=firmware,
+        )
+        recorder = stack.enter_context(closing(recording.Recorder(settings.record, run)))
+        motors = MotorCheck(manifest.joint_names, settings.max_temperature)
+
+        def on_motors(report: MotorReport) -> None:
+            motors.add(report)
+            recorder.write(recording.MOTORS, {key: getattr(report, key) for key in ("temperature", "lost", "tau_est")})
+
+        sensors.on_motors = on_motors
+        # A full collection over all that has been imported takes several control steps.
         gc.freeze()
         stack.enter_context(controls)
-        yield Bridge(bundle, settings, task, sensors, controls, crashes, recorder)
+        yield Bridge(bundle, settings, task, Monitor(sensors, motors, controls, crashes, recorder), modes)

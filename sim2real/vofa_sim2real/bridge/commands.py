@@ -9,12 +9,16 @@ from numpy.typing import ArrayLike
 
 from ..core import t1
 from ..core.geometry import Array
+from ..core.robot import RobotSpec
 from ..core.state import State
 
 
 @dataclass(frozen=True, eq=False)
 class Command:
-    """Each motor gives ``kp (q - angle) - kd speed``. Shapes are (23,), in SDK order."""
+    """Each motor gives ``kp (q - angle) - kd speed``. Arrays are in SDK order.
+
+    ``kd`` is the joint's damping, as a simulator has it. :class:`link.Motors` converts it for the firmware.
+    """
 
     q: Array
     kp: Array
@@ -24,25 +28,30 @@ class Command:
         return self.kp * (self.q - state.joint_pos) - self.kd * state.joint_vel
 
 
-def _symmetric(head: list[float], arm: list[float], waist: float, leg: list[float]) -> Array:
-    return np.array([*head, *arm, *arm, waist, *leg, *leg], dtype=float)
+def _by_name(head: list[float], arm: list[float], waist: float, leg: list[float]) -> dict[str, float]:
+    return dict(zip(t1.T1.joint_names, [*head, *arm, *arm, waist, *leg, *leg], strict=True))
 
 
-# The "prepare" gains of Booster's deployment tools, which hold a stance with no policy.
-PREPARE_KP = _symmetric([40, 40], [40, 50, 20, 20], 350, [350, 350, 180, 350, 350, 350])
-PREPARE_KD = _symmetric([0.65, 0.65], [0.5, 1.5, 0.2, 0.2], 5, [7.5, 7.5, 3, 5.5, 5, 5])
-
-DAMPING = Command(
-    q=np.zeros(t1.NUM_JOINTS),
-    kp=np.zeros(t1.NUM_JOINTS),
-    kd=np.array([joint.effort / joint.speed for joint in t1.JOINTS]),
-)
-"""Resists motion only, reaching each joint's effort limit at its speed limit."""
+# The "prepare" gains of Booster's deployment tools, which hold a stance with no policy, as the firmware is sent them.
+PREPARE_KP = _by_name([40, 40], [40, 50, 20, 20], 350, [350, 350, 180, 350, 350, 350])
+PREPARE_KD = _by_name([0.65, 0.65], [0.5, 1.5, 0.2, 0.2], 5, [7.5, 7.5, 3, 5.5, 5, 5])
 
 
-def stiff(pose: ArrayLike) -> Command:
+def damping_ratios(robot: RobotSpec) -> Array:
+    """Each joint's damping for a unit of the firmware's ``kd``, which acts at the motors of the ankles' linkages."""
+    return np.array([joint.motor.damping_ratio for joint in robot.joints])
+
+
+def damping(robot: RobotSpec) -> Command:
+    """Resists motion only, reaching each joint's effort limit at its speed limit."""
+    zeros = np.zeros(len(robot.joints))
+    return Command(zeros, zeros, np.array([joint.effort / joint.speed for joint in robot.joints]))
+
+
+def stiff(robot: RobotSpec, pose: ArrayLike) -> Command:
     """Holds a pose on the vendor's prepare gains."""
-    return Command(np.asarray(pose, dtype=float), PREPARE_KP, PREPARE_KD)
+    kp, kd = (np.array([gains[name] for name in robot.joint_names], float) for gains in (PREPARE_KP, PREPARE_KD))
+    return Command(np.asarray(pose, dtype=float), kp, kd * damping_ratios(robot))
 
 
 def blend(start: Command, end: Command, share: float) -> Command:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import math
 import os
 import select
 import signal
 import termios
 import threading
-import time
 import tty
 from typing import Any
 
@@ -20,20 +18,18 @@ import numpy as np
 class Request(enum.Enum):
     TAKE_OVER = enum.auto()
     START = enum.auto()
-    NEXT_GOAL = enum.auto()
     STOP = enum.auto()
+    DAMP = enum.auto()
 
 
-_KEYS = {"x": Request.TAKE_OVER, "r": Request.START, "n": Request.NEXT_GOAL, " ": Request.STOP}
-_BUTTONS = {"x": Request.TAKE_OVER, "a": Request.START, "y": Request.NEXT_GOAL, "b": Request.STOP}
+_KEYS = {"x": Request.TAKE_OVER, "r": Request.START, " ": Request.STOP, "k": Request.DAMP}
+_BUTTONS = {"x": Request.TAKE_OVER, "a": Request.START, "b": Request.STOP, "back": Request.DAMP}
 _STEERING = {"w": (0, 1), "s": (0, -1), "a": (1, 1), "d": (1, -1), "q": (2, 1), "e": (2, -1)}
 _STEERING_STEP = 0.1
 _TOP_SPEED = np.array([0.5, 0.3, 0.6])
 """Forward and sideways in m/s, and turning in rad/s."""
 _DEAD_ZONE = 0.1
 _REMOTE_REMOVED = 0x606
-_ECHO = 0.1
-"""Wrappers pass a signal on to a process that already got it, so stops within this many seconds count as one."""
 _STDIN = 0
 
 
@@ -46,7 +42,6 @@ class Controls:
         self.velocity = np.zeros(3)
         self.has_keyboard = False
         self._pending: set[Request] = set()
-        self._stopped_at = math.inf
         self._buttons_down: set[str] = set()
         self._sticks = np.zeros(3)
         self._closing = threading.Event()
@@ -72,14 +67,13 @@ class Controls:
         self._exit.close()
 
     def request(self, request: Request) -> None:
-        """Safe on any thread and in a signal handler. A second stop asks for damping."""
-        if request is not Request.STOP:
+        """Safe on any thread and in a signal handler. No number of stops adds up to damping."""
+        if request is Request.DAMP:
+            self.damping_requested = self.stop_requested = True
+        elif request is Request.STOP:
+            self.stop_requested = True
+        else:
             self._pending.add(request)
-            return
-        now = time.monotonic()
-        self._stopped_at = min(self._stopped_at, now)
-        self.stop_requested = True
-        self.damping_requested |= now - self._stopped_at > _ECHO
 
     def take(self, request: Request) -> bool:
         """Whether the request was made since it was last taken or forgotten."""
@@ -93,12 +87,8 @@ class Controls:
         self._pending.clear()
         self.velocity = np.zeros(3)
 
-    def _on_signal(self, number: int, _: object) -> None:
-        if number == signal.SIGHUP:
-            # A closing terminal announces itself several times, and none of them means "damp".
-            self.stop_requested = True
-        else:
-            self.request(Request.STOP)
+    def _on_signal(self, *_: object) -> None:
+        self.request(Request.STOP)
 
     def _read_keys(self) -> None:
         while not self._closing.is_set():
@@ -132,7 +122,7 @@ class Controls:
         down = {button for button in _BUTTONS if getattr(remote, button)}
         for button in down - self._buttons_down:
             # Chords with a trigger belong to the firmware, but a stop is never ignored.
-            if _BUTTONS[button] is Request.STOP or not (remote.lt or remote.rt):
+            if _BUTTONS[button] in (Request.STOP, Request.DAMP) or not (remote.lt or remote.rt):
                 self.request(_BUTTONS[button])
         self._buttons_down = down
         sticks = -np.clip([remote.ly, remote.lx, remote.rx], -1.0, 1.0)

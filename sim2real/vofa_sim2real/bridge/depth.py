@@ -1,101 +1,84 @@
-"""Depth frames from any camera, fetched on a thread of their own."""
+"""Depth frames from any camera, fetched and reprojected on a thread of their own."""
 
 from __future__ import annotations
 
+import math
 import threading
 import time
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ..core.camera import CameraSpec
 from ..core.errors import UserError
-from ..core.geometry import Array
-from ..core.scenario import Camera
-from .faults import Interruption
+from .camera import DepthCamera, Frame, Mount
+from .faults import Interruption, describe
+from .reprojection import Reprojection
 
 MAX_AGE = 0.6
-"""Seconds: the span of the policy's three frames."""
-FOCAL_TOLERANCE = 0.05
-
-
-class Frame(NamedTuple):
-    """Z-depth in metres, ``[row, column]``, taken at ``time`` (by ``time.monotonic``)."""
-
-    time: float
-    depth: Array
-
-
-class Intrinsics(NamedTuple):
-    """In pixels."""
-
-    width: int
-    height: int
-    fx: float
-    fy: float
-
-
-class DepthCamera(Protocol):
-    @property
-    def intrinsics(self) -> Intrinsics: ...
-
-    def grab(self) -> Frame | None:
-        """Blocks until the next frame; ``None`` if it is unusable. The array may be overwritten by the next call."""
-
-    def close(self) -> None: ...
-
-
-def focal_error(intrinsics: Intrinsics, trained: Camera) -> float:
-    """The larger of the two focal lengths' relative differences from training, with its sign."""
-    fx, fy = trained.focal_lengths(intrinsics.width, intrinsics.height)
-    return max(intrinsics.fx / fx - 1, intrinsics.fy / fy - 1, key=abs)
-
-
-def check_lens(intrinsics: Intrinsics, trained: Camera) -> None:
-    error = focal_error(intrinsics, trained)
-    if not abs(error) <= FOCAL_TOLERANCE:
-        horizontal, vertical = 2 * np.arctan2(np.divide(intrinsics[:2], 2), intrinsics[2:])
-        raise UserError(
-            f"The camera's focal length is {error:+.0%} from the one in training, and the limit is "
-            f"{FOCAL_TOLERANCE:.0%}. Fit the lens that the bundle expects, or run `vofa pipeline --scenario FILE` with "
-            f"'camera: {{horizontal_fov: {horizontal:.3f}, vertical_fov: {vertical:.3f}}}' in the file."
-        )
+"""Seconds without a frame after which a run does not start. Once it has started, the pilot decides."""
+_MIN_INTERVAL = 0.085
+"""Seconds between the frames that are used: every third of a camera's 30 a second."""
+_RETRY_TIME, _OPENING_TIME, _CLOSING_TIME = 0.005, 10.0, 0.5
 
 
 class DepthStream:
-    """Owns a camera, and keeps its newest frame that has any valid pixel."""
+    """Owns a camera, and holds its newest frame as the camera ``view`` would have seen it.
 
-    def __init__(self, camera: DepthCamera) -> None:
-        self.intrinsics = camera.intrinsics
+    ``mount`` overrides the camera's own. A camera that fails costs the task, and never the robot's balance.
+    """
+
+    def __init__(self, camera: DepthCamera, view: CameraSpec, mount: Mount | None = None) -> None:
+        try:
+            self.reprojection = Reprojection(camera.intrinsics, mount or camera.mount, view)
+        except UserError:
+            camera.close()
+            raise
         self.frame: Frame | None = None
         self.frames_received = 0
-        self._blind = False
+        self.failure: str | None = None
         self._camera = camera
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._fetch, name="camera", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join(0.5)
+        self._thread.join(_CLOSING_TIME)
         # A camera that is stuck in grab() would hang in close() too.
         if not self._thread.is_alive():
             self._camera.close()
 
+    def _run(self) -> None:
+        try:
+            self._fetch()
+        except Exception as error:
+            self.failure = f"the camera failed: {describe(error)}"
+
     def _fetch(self) -> None:
+        last_time = -math.inf
         while not self._closing.is_set():
             frame = self._camera.grab()
             if frame is None:
-                time.sleep(0.005)
+                time.sleep(_RETRY_TIME)
                 continue
-            depth = np.array(frame.depth, dtype=np.float32, order="C")
-            self._blind = not (np.isfinite(depth) & (depth > 0.0)).any()
-            if not self._blind:
-                self.frame = Frame(frame.time, depth)
-                self.frames_received += 1
+            if not frame.time <= time.monotonic():
+                raise ValueError("a frame's time must be a past value of time.monotonic()")
+            self.frames_received += 1
+            if frame.time - last_time >= _MIN_INTERVAL:
+                # Rounding by up to 0.05%, far below any camera's noise, lets the recording be compressed.
+                with np.errstate(over="ignore"):
+                    depth = self.reprojection(frame.depth).astype(np.float16).astype(np.float32)
+                self.frame, last_time = Frame(frame.time, depth), frame.time
 
-    def newest(self, now: float) -> Frame:
+    def wait_for_frame(self) -> None:
+        deadline = time.monotonic() + _OPENING_TIME
+        while self.frame is None:
+            if self.failure or time.monotonic() > deadline:
+                problem = self.failure or f"no frame came in {_OPENING_TIME:g} s"
+                raise UserError(f"There is no depth, as {problem}. Check the camera with its maker's viewer.")
+            time.sleep(_RETRY_TIME)
+
+    def check(self, now: float) -> None:
         """Raises :class:`Interruption` if there is no recent frame."""
-        frame = self.frame
-        if frame is None or now - frame.time > MAX_AGE:
-            raise Interruption("depth is wholly invalid" if self._blind else f"no depth came for {MAX_AGE:g} s")
-        return frame
+        if self.failure or self.frame is None or now - self.frame.time > MAX_AGE:
+            raise Interruption(self.failure or f"no depth came for {MAX_AGE:g} s")

@@ -19,6 +19,12 @@ class ModeError(Exception):
     """The firmware is not in the mode that was asked for."""
 
 
+def describe(error: BaseException | None) -> str:
+    """An unexpected error in one line. That of a TorchScript model ends with its cause, after pages of source."""
+    cause = str(error).strip().rpartition("\n")[2]
+    return f"{type(error).__name__}: {cause}"
+
+
 class Crashes:
     """While entered, catches what any thread or SDK callback raises, for the control loop to act on."""
 
@@ -34,7 +40,7 @@ class Crashes:
         threading.excepthook = self._previous_hook
 
     def _note(self, thread: str, error: BaseException | None) -> None:
-        self._first = self._first or f"the {thread} thread failed: {error!r}"
+        self._first = self._first or f"the {thread} thread failed: {describe(error)}"
 
     def guard(self, name: str, callback: Callable[[Any], None]) -> Callable[[Any], None]:
         """Wraps a callback of the SDK, which aborts the process if an exception leaves one."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+import threading
 import time
 from typing import Any
 
@@ -10,7 +12,10 @@ from natnet import NatNetClient, NatNetError
 
 from ..core.errors import UserError
 from ..core.geometry import Pose
-from .pose import Fix
+from .pose import Fix, wait_for_fix
+
+_POLL_INTERVAL = 0.005
+"""Seconds between readings of the client's sockets."""
 
 
 def to_fix(body: Any, up_axis: str, now: float) -> Fix:
@@ -23,7 +28,7 @@ def to_fix(body: Any, up_axis: str, now: float) -> Fix:
 
 
 class Mocap:
-    """A :class:`pose.Tracker` that follows rigid bodies of a unicast stream, by their streaming IDs."""
+    """A :class:`pose.PoseSource` that follows rigid bodies of a unicast stream, by their streaming IDs."""
 
     def __init__(self, server: str, robot_id: int, box_id: int | None, up_axis: str) -> None:
         self.robot: Fix | None = None
@@ -37,10 +42,22 @@ class Mocap:
             raise UserError(
                 f"No motion-capture server answers at {server}. Turn on NatNet streaming in Motive, set to Unicast."
             ) from None
-        self._client.run_async()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._follow, name="motion capture", daemon=True)
+        self._thread.start()
+        if box_id is not None:
+            wait_for_fix(lambda: self.box, "The box", "--box-id and the markers")
 
     def close(self) -> None:
+        self._closing.set()
+        self._thread.join(1.0)
         self._client.shutdown()
+
+    def _follow(self) -> None:
+        # The client's own threads die of a lost route or a garbled packet. Here the fixes only grow old.
+        while not self._closing.wait(_POLL_INTERVAL):
+            with contextlib.suppress(Exception):
+                self._client.update_sync()
 
     def _on_frame(self, frame: Any) -> None:
         for body in frame.rigid_bodies:

@@ -13,17 +13,17 @@ from typing import Literal
 
 import numpy as np
 
-from ..core import success, t1
-from ..core.bundle import Manifest
+from ..core import t1
 from ..core.errors import UserError
-from ..core.self_test import call
+from ..core.manifest import Manifest
 from ..core.state import State, tilt
 from .clock import Clock
 from .commands import Command, blend, limit, stiff
-from .controls import Controls, Request
-from .faults import Crashes, Fault, Interruption, ModeError
-from .link import Mode, Motors, Sensors, mode_name
-from .recording import Recorder
+from .controls import Request
+from .faults import Fault, Interruption, ModeError, describe
+from .link import Motors
+from .modes import Mode, Modes, mode_name
+from .monitor import Monitor
 from .stance import Stance
 from .tasks import Notes, Task
 from .watchdog import Watchdog
@@ -32,7 +32,6 @@ log = logging.getLogger(__name__)
 
 Phase = Literal["wait", "take_over", "ramp", "stand", "run", "hold", "hand_back"]
 
-MAX_STATE_AGE = 0.1
 _MAX_STARTING_TILT = math.radians(20.0)
 _LEAD_STEPS = 5
 """The measured pose is sent for this long before custom mode is asked for."""
@@ -40,7 +39,7 @@ _RAMP_TIME, _RAMP_SPEED = 1.0, 1.0
 """The ramp takes at least this many seconds, and moves no joint faster than this many rad/s."""
 _BLEND_STEPS = 10
 """The change between the prepare gains and the bundle's."""
-_MODE_POLL_STEPS = 5
+_MODE_POLL_STEPS = 10
 _REMINDER_STEPS = 250
 
 
@@ -53,32 +52,21 @@ class Ending:
     problem: str | None
 
 
-def check_state(state: State, now: float) -> None:
-    """Raises :class:`Fault` unless the state is fit to balance on."""
-    if now - state.time > MAX_STATE_AGE:
-        raise Fault(f"the robot's state is over {MAX_STATE_AGE * 1000:g} ms old")
-    if not np.isfinite(np.concatenate([state.rpy, state.gyro, state.joint_pos, state.joint_vel])).all():
-        raise Fault("the robot's state is not finite")
-    if success.has_toppled(-state.gravity[2]):
-        raise Fault("the robot has fallen")
-
-
 @dataclass
 class Session:
     """``rpc`` must have one worker, which makes the calls that block. ``on_phase`` must return at once."""
 
     manifest: Manifest
     task: Task
-    sensors: Sensors
+    monitor: Monitor
     motors: Motors
+    modes: Modes
     rpc: Executor
     watchdog: Watchdog
-    controls: Controls
-    crashes: Crashes
-    recorder: Recorder
     on_phase: Callable[[Phase], None]
 
     def __post_init__(self) -> None:
+        self.controls, self.recorder = self.monitor.controls, self.monitor.recorder
         self._phase: Phase = "wait"
         self._clock = Clock()
         self._command: Command
@@ -113,11 +101,12 @@ class Session:
                 return False
             time.sleep(t1.CONTROL_DT)
         self._check_mode()
-        state, now = self.sensors.state, time.monotonic()
+        clock = Clock()
         try:
-            self.crashes.check()
-            check_state(state, now)
-            self.task.observe(state, now, stepping=False)
+            state = self.monitor.state(clock)
+            self.task.check(clock.now)
+            if problem := self.monitor.problem:
+                raise Interruption(problem)
         except (Fault, Interruption) as error:
             raise UserError(f"The robot was not taken over, as {error}. Put that right and start again.") from None
         if tilt(state) > _MAX_STARTING_TILT:
@@ -125,7 +114,7 @@ class Session:
         return not self.controls.stop_requested
 
     def _check_mode(self) -> None:
-        if (mode := self.motors.wait_for_mode()) not in (Mode.PREPARE, Mode.DAMPING):
+        if (mode := self.modes.wait_for_current()) not in (Mode.PREPARE, Mode.DAMPING):
             raise UserError(
                 f"The robot is in {mode_name(mode)} mode. Stop what drives it, and select prepare mode on its remote."
             )
@@ -133,13 +122,13 @@ class Session:
     def _take_over(self) -> None:
         self._enter("take_over")
         self._clock = Clock()
-        self._command = stiff(self.sensors.state.joint_pos)
+        self._command = stiff(self.manifest.robot, self.monitor.sensors.state.joint_pos)
         self._change_mode(Mode.CUSTOM)
-        self._mode_poll = self.rpc.submit(self.motors.mode)
+        self._mode_poll = self.rpc.submit(self.modes.current)
 
     def _ramp(self) -> None:
         self._enter("ramp")
-        start, end = self._command, stiff(self.manifest.default_pose)
+        start, end = self._command, stiff(self.manifest.robot, self.manifest.default_pose)
         steps = math.ceil(max(_RAMP_TIME, np.abs(end.q - start.q).max() / _RAMP_SPEED) * t1.CONTROL_HZ)
         for step, state in self._steps():
             self._send(state, blend(start, end, step / steps))
@@ -149,10 +138,8 @@ class Session:
     def _stand(self) -> None:
         self._enter("stand")
         start = self._command
-        self.task.model.reset()
         for step, state in self._steps():
-            notes = self._observe(state)
-            notes |= self._call_hold(state)
+            notes = self.task.hold(state)
             self._send(state, blend(start, self._follow(notes, state), step / _BLEND_STEPS), notes)
             if step == _BLEND_STEPS:
                 self.controls.forget()
@@ -165,31 +152,30 @@ class Session:
             return
         self._enter("run", f"Running. {self.task.instructions}")
         for _, state in self._steps():
-            notes = self._observe(state)
             try:
-                notes |= self._call_hold(state) if self._stopping else self._call_forward(state)
+                notes = self.task.hold(state) if self._stopping else self.task.act(state, self._clock.now)
             except Interruption as error:
                 self._interrupt(str(error))
-                notes |= self._call_hold(state)
+                notes = self.task.hold(state)
             self._send(state, self._follow(notes, state), notes)
             if self._stopping or self.task.arrived:
                 return
 
     def _hold(self) -> None:
         """Balances until the robot stands still on both feet, however long that takes, and then stiffens."""
-        self._enter("hold", "Stopping. A second stop request damps the robot, which then falls.")
-        stance = Stance()
+        self._enter("hold", "Stopping. Key k or button BACK damps the robot, which then falls.")
+        stance = Stance(self.manifest.robot)
         for step, state in self._steps():
-            notes = self._call_hold(state)
+            notes = self.task.hold(state)
             self._send(state, self._follow(notes, state), notes)
             stance.add(state, self._command)
-            if (problem := stance.problem()) is None:
+            if (problem := stance.problem()) is None and self.task.is_standing:
                 break
-            if step % _REMINDER_STEPS == 0:
+            if problem and step % _REMINDER_STEPS == 0:
                 log.warning("The robot cannot be handed back yet, as %s. It keeps balancing.", problem)
         end = stance.stiffened()
         for step, state in itertools.islice(self._steps(), _BLEND_STEPS):
-            notes = self._call_hold(state)
+            notes = self.task.hold(state)
             self._send(state, blend(self._follow(notes, state), end, step / _BLEND_STEPS), notes)
 
     def _hand_back(self) -> None:
@@ -203,17 +189,16 @@ class Session:
         for step, state in self._steps():
             self._send(state, command)
             if step == _LEAD_STEPS:
-                change = self.rpc.submit(self.motors.change_mode, mode)
+                change = self.rpc.submit(self.modes.change, mode)
             if change is not None and change.done():
                 return change.result()
 
     def _damp(self, error: BaseException) -> Ending:
         self.motors.damp()
-        # An error inside a TorchScript model ends with its cause, after pages of source.
-        problem = str(error) if isinstance(error, Fault) else f"{type(error).__name__}: {_last_line(error)}"
+        problem = str(error) if isinstance(error, Fault) else describe(error)
         log.error("Damping: %s.", problem)
         try:
-            self.rpc.submit(self.motors.enter_damping).result()
+            self.rpc.submit(self.modes.enter_damping).result()
         except ModeError as failure:
             return Ending(self.task.arrived, "unknown", f"{problem}; damping commands were sent, but {failure}")
         self.watchdog.disarm()
@@ -239,34 +224,15 @@ class Session:
         """Counts control steps from 1, each with a state that has passed every check."""
         for step in itertools.count(1):
             self._clock.wait()
-            state = self.sensors.state
-            self.crashes.check()
-            if self.controls.damping_requested:
-                raise Fault("a stop was requested twice")
-            check_state(state, self._clock.now)
-            if self._clock.is_overrunning:
-                raise Fault("the control loop keeps overrunning its 20 ms")
+            state = self.monitor.state(self._clock)
             if self._mode_poll is not None and self._mode_poll.done() and step % _MODE_POLL_STEPS == 0:
                 mode = self._mode_poll.result()
                 if mode is not None and mode != Mode.CUSTOM:
                     raise ModeError(f"the robot left custom mode for {mode_name(mode)} mode")
-                self._mode_poll = self.rpc.submit(self.motors.mode)
-            if self.recorder.failure:
-                self._interrupt(self.recorder.failure)
+                self._mode_poll = self.rpc.submit(self.modes.current)
+            if problem := self.monitor.problem:
+                self._interrupt(problem)
             yield step, state
-
-    def _observe(self, state: State) -> Notes:
-        try:
-            return self.task.observe(state, self._clock.now, stepping=self._phase == "run")
-        except Interruption as error:
-            self._interrupt(str(error))
-            return {}
-
-    def _call_forward(self, state: State) -> Notes:
-        return {"call": "forward", **self.task.act(state, self._clock.now)}
-
-    def _call_hold(self, state: State) -> Notes:
-        return {"call": "hold", "targets": call(self.task.model, "hold", *state.inputs)}
 
     def _follow(self, notes: Notes, state: State) -> Command:
         """The model's targets on the bundle's gains, limited now so that a wild one cannot swamp a blend."""
@@ -290,7 +256,3 @@ class Session:
         now = self._clock.now
         timing = {"period": self._clock.period, "state_age": now - state.time, "work": time.monotonic() - now}
         self.recorder.write_step(state, {"phase": self._phase, **(notes or {}), "command": vars(sent), **timing})
-
-
-def _last_line(error: BaseException) -> str:
-    return str(error).strip().rpartition("\n")[2]

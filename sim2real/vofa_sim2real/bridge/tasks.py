@@ -1,166 +1,187 @@
-"""What the robot does once it stands: push a box to goals, or walk where the operator steers."""
+"""What the robot does once it stands: a job through the pilot, or a walk where the operator steers."""
 
 from __future__ import annotations
 
 import logging
 import math
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
-from ..core import success, t1
+from ..core import judge
 from ..core.bundle import Bundle
-from ..core.errors import UserError
 from ..core.geometry import Array, Pose
-from ..core.self_test import call
-from ..core.state import State, dead_reckon
-from . import pose as poses
-from .controls import Controls, Request
-from .depth import DepthStream, Frame
-from .faults import Fault, Interruption
-from .pose import Fix, PoseCheck, PoseSource, Tracker
+from ..core.state import State
+from ..pilot import Pilot
+from ..pilot.sensing.planar import relative
+from .camera import Frame
+from .controls import Controls
+from .depth import DepthStream
+from .faults import Interruption, describe
+from .pose import PoseCheck, PoseSource, is_fresh
 
 log = logging.getLogger(__name__)
 
 Notes = dict[str, Any]
-"""What a step adds to the recording. Keys named after a model's arguments hold what it was given."""
-_SENSOR_WAIT = 10.0
+"""What a step adds to the recording: the ``call`` that was made, its inputs by name, and the ``targets`` it gave."""
+GoalFrame = Literal["start", "room"]
+_STEPPING_SPEED = 1.0
+"""A leg joint moves faster than this many rad/s only while the robot steps."""
 
 
-class LearnedOdometry:
-    """A :class:`pose.PoseSource`: the bundle's velocity estimator, integrated with the IMU's yaw."""
+class Task(Protocol):
+    instructions: str
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._pose = Pose(0.0, 0.0, 0.0)
+    @property
+    def arrived(self) -> bool:
+        """Whether the task is complete, and that has been confirmed."""
 
-    def __call__(self, state: State) -> Fix:
-        self._pose = dead_reckon(self._pose, call(self._model, "forward", *state.inputs), float(state.rpy[2]))
-        return Fix(state.time, self._pose)
+    @property
+    def is_standing(self) -> bool:
+        """Whether :meth:`hold` has no more walking to do."""
+
+    def check(self, now: float) -> None:
+        """Raises :class:`Interruption` unless the task's sensors work."""
+
+    def act(self, state: State, now: float) -> Notes:
+        """One step of the task. Raises :class:`Interruption`, without taking the step, if it cannot go on."""
+
+    def hold(self, state: State) -> Notes:
+        """One step of coming to a stand, before the task or after it. It needs the joints and the IMU alone."""
 
 
 class Walk:
     """The controller alone, with the arms at rest."""
 
-    model_name = "controller.pt"
     instructions = "Steer with the sticks, or w/s, a/d and q/e; 0 steps in place."
-    arrived = False
+    arrived, is_standing = False, True
 
     def __init__(self, bundle: Bundle, controls: Controls) -> None:
-        self.model = bundle.controller
-        self._upper_pose = bundle.manifest.default_pose[: t1.NUM_UPPER]
-        self._controls = controls
+        self._controller, self._controls = bundle.controller, controls
+        self._upper_pose = bundle.manifest.default_pose[: bundle.manifest.robot.num_upper]
 
-    def observe(self, state: State, now: float, *, stepping: bool) -> Notes:
-        return {}
+    def check(self, now: float) -> None:
+        """Walking needs no camera and no pose."""
 
     def act(self, state: State, now: float) -> Notes:
         velocity = self._controls.velocity
-        targets = call(self.model, "forward", *state.inputs, velocity, self._upper_pose)
-        return {"velocity": velocity, "upper_pose": self._upper_pose, "targets": targets}
+        targets = self._controller(*state.inputs, velocity, self._upper_pose)
+        return {"call": "forward", "velocity": velocity, "upper_pose": self._upper_pose, "targets": targets}
 
-
-@dataclass(frozen=True)
-class Goals:
-    """Where the box is to go. The "start" frame is the robot's heading frame at the moment the policy starts."""
-
-    points: Sequence[Sequence[float]]
-    frame: Literal["start", "room"] = "start"
-    arrival: Literal["estimate", "tracked", "key"] = "estimate"
-    time_limit: float = success.TIME_PER_GOAL
-    """Seconds for each goal."""
+    def hold(self, state: State) -> Notes:
+        return {"call": "hold", "targets": self._controller.hold(*state.inputs)}
 
 
 class Push:
-    """The whole policy, taking the box to each goal in turn."""
+    """Feeds the pilot, which sees, guards and judges. ``goal_frame`` is the job's, when ``source`` tracks the robot."""
 
-    model_name = "policy.pt"
-    instructions = "Key n or button Y declares the box to be at its goal."
+    instructions = "Space, Ctrl-C or button B stops."
 
     def __init__(
-        self,
-        bundle: Bundle,
-        controls: Controls,
-        goals: Goals,
-        depth: DepthStream,
-        pose_source: PoseSource,
-        tracker: Tracker | None,
+        self, bundle: Bundle, pilot: Pilot, depth: DepthStream, source: PoseSource | None, goal_frame: GoalFrame
     ) -> None:
-        self.model = bundle.policy
-        self.depth = depth
-        self._controls, self._goals, self._pose_source, self._tracker = controls, goals, pose_source, tracker
+        self.pilot, self.depth = pilot, depth
+        self.arrived = False
+        self._policy, self._source = bundle.policy, source
+        self._legs = bundle.manifest.robot.joint_ids("left_leg", "right_leg")
+        self._origin = Pose(0.0, 0.0, 0.0) if goal_frame == "room" else None
+        """The job's frame in the pose source's."""
         self._check_pose = PoseCheck()
-        self._pose = Pose(0.0, 0.0, 0.0)
-        self._points: list[Array] = []
-        """The goals in the pose source's frame, from the policy's start."""
-        self._frame: Frame
-        self._given: Frame | None = None
-        self._index = self._held = self._steps = 0
+        self._last_frame: Frame | None = None
+        self._is_started = self._has_crashed = False
+        self._logged: tuple[str, str | None, int] = ("working", None, 0)
 
     @property
-    def arrived(self) -> bool:
-        return self._index == len(self._goals.points)
+    def is_standing(self) -> bool:
+        return not self._is_started or self._has_crashed or self.pilot.status in ("done", "failed")
 
-    def prepare(self, state: State) -> None:
-        """Waits for the sensors, then runs the policy on a real frame, as its first such call is slow."""
-        deadline = time.monotonic() + _SENSOR_WAIT
-        while missing := self._missing(state):
-            if time.monotonic() > deadline:
-                raise UserError(missing)
-            time.sleep(t1.CONTROL_DT)
-        assert self.depth.frame is not None
-        call(self.model, "forward", *state.inputs, self._goals.points[0], self.depth.frame.depth)
-        self.model.reset()
-
-    def _missing(self, state: State) -> str | None:
-        if self.depth.frame is None:
-            return "The camera gives no valid depth. Uncover it, and check it with the ZED Depth Viewer."
-        if self._pose_source(state) is None:
-            return "The robot's pose is unknown. Check --robot-id and the markers, or choose another --pose."
-        if self._goals.arrival == "tracked" and (self._tracker is None or self._tracker.box is None):
-            return "The box is not tracked. Check --box-id and the markers, or choose another --arrival."
-        return None
-
-    def observe(self, state: State, now: float, *, stepping: bool) -> Notes:
-        """Reads the pose and the camera. Raises :class:`Interruption` if either has failed."""
-        fix = self._pose_source(state)
-        self._pose = self._check_pose(fix, now, stepping=stepping)
-        self._frame = self.depth.newest(now)
-        assert fix is not None
-        return {"pose": self._pose, "pose_age": now - fix.time, "depth_age": now - self._frame.time}
+    def check(self, now: float) -> None:
+        self.depth.check(now)
+        if self._source is not None and not is_fresh(self._source.robot, now):
+            raise Interruption("the robot's pose is unknown")
 
     def act(self, state: State, now: float) -> Notes:
-        """Runs the policy on what :meth:`observe` has just read, and judges arrival."""
-        if not self._points:
-            origin = self._pose if self._goals.frame == "start" else Pose(0.0, 0.0, 0.0)
-            self._points = [origin.to_parent(point) for point in self._goals.points]
-        if self._steps >= self._goals.time_limit * t1.CONTROL_HZ:
-            raise Interruption(f"goal {self._index + 1} was not reached in {self._goals.time_limit:g} s")
-        goal = self._pose.to_local(self._points[self._index])
-        depth = None if self._frame is self._given else self._frame.depth
-        self._given = self._frame
-        targets = call(self.model, "forward", *state.inputs, goal, depth)
-        estimate = call(self.model, "box")
-        if not all(map(math.isfinite, estimate)):
-            raise Fault("the policy's estimate of the box is not finite")
-        notes = {"goal_index": self._index, "goal": goal, "depth": depth, "box": estimate, "targets": targets}
-
-        self._steps += 1
-        self._held = success.held_steps(self._held, *self._box_distance_and_up(goal, estimate, now))
-        if self._controls.take(Request.NEXT_GOAL) or success.has_arrived(self._held):
-            self._index += 1
-            log.info("Goal %d of %d reached after %.1f s.", self._index, len(self._points), self._steps * t1.CONTROL_DT)
-            self._held = self._steps = 0
+        if not self._is_started:
+            self.check(now)
+        if self.pilot.status == "failed" or self.depth.failure:
+            raise Interruption(self.depth.failure or _clause(self.pilot.reason))
+        if self.pilot.status == "done":
+            self._check_tracked_box(now)
+            self.arrived = True
+            log.info("Done: every box was seen to be in its place.")
+            return self.hold(state)
+        notes: Notes = {}
+        if (pose := self._pose(state, now)) is not None:
+            notes["pose"] = pose
+        if (frame := self.depth.frame) is not None and frame is not self._last_frame:
+            self._last_frame = frame
+            notes |= {"depth": frame.depth, "depth_age": max(now - frame.time, 0.0)}
+        self._is_started = True
+        notes = self._step(state, notes)
+        self._log_progress()
         return notes
 
-    def _box_distance_and_up(self, goal: Array, estimate: Array, now: float) -> tuple[float, float]:
-        if self._goals.arrival == "estimate":
-            return math.dist(estimate, goal), 1.0
-        box = self._tracker.box if self._goals.arrival == "tracked" and self._tracker else None
-        if box is None or now - box.time > poses.MAX_AGE:
-            return math.inf, 1.0
-        return math.dist(box.pose[:2], self._points[self._index]), box.up
+    def hold(self, state: State) -> Notes:
+        notes: Notes = {}
+        if self._is_started and not self._has_crashed:
+            try:
+                return self._step(state, {"stop": True})
+            except Interruption as error:
+                log.warning("Standing without the pilot, as %s.", error)
+        if self._has_crashed:
+            notes["pilot_crashed"] = True
+        return {**notes, "call": "hold", "targets": self._policy.hold(*state.inputs)}
+
+    def _step(self, state: State, notes: Notes) -> Notes:
+        pilot = self.pilot
+        try:
+            targets = step_pilot(pilot, state, notes)
+        except Exception as error:
+            # Balance needs none of the pilot, so a failure of its planning or of a worker must not drop the robot.
+            self._has_crashed = True
+            raise Interruption(f"the pilot failed: {describe(error)}") from error
+        report = {"status": pilot.status, "activity": pilot.activity, "cause": pilot.cause, "reason": pilot.reason}
+        picture = {"believed_pose": pilot.pose, "scene": pilot.scene, "plan": pilot.plan}
+        return {"call": "pilot", **notes, "answered": pilot.answered, "targets": targets, **report, **picture}
+
+    def _pose(self, state: State, now: float) -> Pose | None:
+        """The trunk in the job's frame. The pilot decides how long it can do without."""
+        if self._source is None or (fix := self._source.robot) is None or not is_fresh(fix, now):
+            return None
+        self._check_pose(fix, stepping=abs(state.joint_vel[self._legs]).max() > _STEPPING_SPEED)
+        self._origin = self._origin or fix.pose
+        return relative(self._origin, fix.pose)
+
+    def _check_tracked_box(self, now: float) -> None:
+        """A box that is tracked from outside must bear out the pilot's report."""
+        if self._source is None or self._origin is None or (box := self._source.box) is None:
+            return
+        if not is_fresh(box, now):
+            raise Interruption("the tracked box was lost, so its arrival is unconfirmed")
+        job, position = self.pilot.job, self._origin.to_local(box.pose[:2])
+        moves = [job.moves[index] for index in job.final_moves]
+        gap, tolerance = min((math.dist(position, move.to.position), move.tolerance.position) for move in moves)
+        if gap > tolerance:
+            raise Interruption(f"the tracked box is {gap:.2f} m from its goal, though the pilot saw it there")
+        if not judge.is_upright(box.up):
+            raise Interruption("the tracked box is not upright")
+
+    def _log_progress(self) -> None:
+        pilot, (status, cause, delivered) = self.pilot, self._logged
+        self._logged = pilot.status, pilot.cause, len(pilot.delivered)
+        if len(pilot.delivered) > delivered:
+            log.info("Delivered %d of %d.", len(pilot.delivered), len(pilot.job.moves))
+        if pilot.status == "waiting" and (status, cause) != self._logged[:2]:
+            log.info("Waiting: %s.", _clause(pilot.reason))
+        elif (status, pilot.status) == ("waiting", "working"):
+            log.info("Going on.")
 
 
-Task = Walk | Push
+def step_pilot(pilot: Pilot, state: State, notes: Notes) -> Array:
+    """One step with the inputs that ``notes`` holds, in a run and in its replay alike."""
+    if notes.get("stop"):
+        pilot.stop()
+    sensors = notes.get("depth"), notes.get("depth_age", 0.0), notes.get("pose")
+    return pilot.step(state.rpy, state.gyro, state.joint_pos, state.joint_vel, *sensors, answered=notes.get("answered"))
+
+
+def _clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:].rstrip(".")

@@ -6,6 +6,7 @@ The firmware seems to hold the last command for ever, and the last command of a 
 from __future__ import annotations
 
 import contextlib
+import json
 import select
 import signal
 import socket
@@ -13,8 +14,10 @@ import subprocess
 import sys
 
 from ..core.errors import UserError
+from ..core.robot import RobotSpec
 from .faults import Fault, Interruption, ModeError
 from .link import DISCOVERY_TIME, Motors, Network, connect
+from .modes import Modes
 
 SILENCE = 0.2
 """Seconds without a heartbeat after which the robot is damped."""
@@ -24,11 +27,12 @@ _BEAT, _DISARM, _READY, _FIRED = b".", b"d", b"r", b"!"
 class Watchdog:
     """The control process's end. The first :meth:`beat` arms the watchdog, and only :meth:`disarm` stands it down."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, robot: RobotSpec) -> None:
         self._socket, theirs = socket.socketpair()
         with theirs:
+            arguments = json.dumps([theirs.fileno(), network, robot.to_dict(), SILENCE])
             self._process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(theirs.fileno()), network.interface, str(network.domain)],
+                [sys.executable, "-m", __name__, arguments],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
@@ -64,9 +68,9 @@ class Watchdog:
             self._process.wait(2.0)
 
 
-def _must_fire(bridge: socket.socket) -> bool:
+def _must_fire(bridge: socket.socket, silence: float) -> bool:
     armed = False
-    while select.select([bridge], [], [], SILENCE if armed else None)[0]:
+    while select.select([bridge], [], [], silence if armed else None)[0]:
         try:
             news = bridge.recv(4096)
         except OSError:
@@ -77,25 +81,27 @@ def _must_fire(bridge: socket.socket) -> bool:
     return True
 
 
-def _watch(bridge: socket.socket, network: Network) -> None:
+def _watch(bridge: socket.socket, network: Network, robot: RobotSpec, silence: float) -> None:
     # A service manager signals every process of a job, and this one must see the others out.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    motors = Motors(connect(network))
+    sdk = connect(network)
+    motors, modes = Motors(sdk, robot), Modes(sdk)
     with contextlib.closing(motors):
-        motors.wait_for_mode()
+        modes.wait_for_current()
         with contextlib.suppress(OSError):
             bridge.send(_READY)
-        if _must_fire(bridge):
+        if _must_fire(bridge, silence):
             with contextlib.suppress(OSError):
                 bridge.send(_FIRED)
             motors.damp()
-            motors.enter_damping()
+            modes.enter_damping()
             print("Watchdog: the control process fell silent, so the robot was damped.", file=sys.stderr)
 
 
 if __name__ == "__main__":
+    descriptor, where, spec, limit = json.loads(sys.argv[1])
     try:
-        _watch(socket.socket(fileno=int(sys.argv[1])), Network(sys.argv[2], int(sys.argv[3])))
+        _watch(socket.socket(fileno=descriptor), Network(*where), RobotSpec.from_dict(spec), limit)
     except (UserError, ModeError) as failure:
         sys.exit(f"Watchdog: {failure}")

@@ -5,9 +5,8 @@ from __future__ import annotations
 import gc
 import itertools
 import json
-import multiprocessing
-import os
 import queue
+import sys
 import threading
 import time
 from multiprocessing.managers import BaseManager
@@ -19,20 +18,28 @@ from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
-from ..bridge.depth import Frame, Intrinsics
+from ..bridge import reprojection
+from ..bridge.camera import Frame, Intrinsics
 from ..bridge.pose import Fix
 from ..core import t1
 from ..core.episode import GRAVITY, Episode
-from ..core.geometry import Array, Pose
+from ..core.geometry import Array
 from ..core.mjcf import TIMESTEP
 from ..core.state import State
 from . import discovery, wire
 from .firmware import PREPARE_POSE, Firmware
-from .referee import Outcome, Referee
-from .world import DEPTH_HEIGHT, DEPTH_WIDTH, World
+from .head_camera import Snapshot
+from .job_referee import JobOutcome, JobReferee
+from .world import World
 
 _CONTROL_TICKS = round(t1.CONTROL_DT / TIMESTEP)
-_CAMERA_TICKS = round(1 / 30 / TIMESTEP)
+_CAMERA_TICKS = round(0.1 / TIMESTEP)
+"""The camera takes only the ten frames a second that the bridge uses."""
+_VERSION = "simulated 1.7.2"
+_TEMPERATURE = 35
+"""Of every motor, in degrees Celsius: heating is not simulated."""
+_SWITCH_INTERVAL = 0.0005
+"""Seconds for which rendering can keep the interpreter from the physics."""
 _MAX_BACKLOG = 0.1
 """Seconds of physics that are made up for after a stall."""
 _LOSSY = Qos(Policy.Reliability.BestEffort)
@@ -44,51 +51,56 @@ class SimulatedT1:
     """Stands in prepare mode from the start. Public methods may be called from any thread, or through a proxy."""
 
     def __init__(self, episode: Episode, rng: np.random.Generator, domain: int, pose: Array = PREPARE_POSE) -> None:
-        self._world = World(episode, pose, rng)
+        self._world = World(episode, pose, rng, (reprojection.WIDTH, reprojection.HEIGHT))
         self._firmware = Firmware(self._world)
-        self._referee: Referee | None = None
-        self._frames: queue.Queue[Frame] = queue.Queue(1)
+        self._referee: JobReferee | None = None
+        self._frames: queue.Queue[tuple[float, Snapshot]] = queue.Queue(1)
         self._lock = threading.Lock()
         self._domain, participant = discovery.join(domain)
         self._states = DataWriter(participant, Topic(participant, wire.STATE, wire.LowState), _LOSSY)
-        self._odometer = DataWriter(participant, Topic(participant, wire.ODOMETER, wire.Odometer), _LOSSY)
         self._remote = DataWriter(participant, Topic(participant, wire.REMOTE, wire.Remote), _LOSSY)
         self._responses = DataWriter(participant, Topic(participant, wire.RESPONSE, wire.Response), _RELIABLE)
         self._requests = DataReader(participant, Topic(participant, wire.REQUEST, wire.Request), _RELIABLE)
         self._commands = DataReader(participant, Topic(participant, wire.COMMAND, wire.LowCmd), _RELIABLE)
+        sys.setswitchinterval(_SWITCH_INTERVAL)
         gc.freeze()
         threading.Thread(target=self._run, name="robot", daemon=True).start()
 
     def intrinsics(self) -> Intrinsics:
-        return Intrinsics(DEPTH_WIDTH, DEPTH_HEIGHT, *self._world.lens.focal_lengths(DEPTH_WIDTH, DEPTH_HEIGHT))
+        return reprojection.intrinsics_of(self._world.lens)
 
     def grab(self) -> Frame | None:
         """The head camera's next frame, or ``None`` if none comes soon."""
         try:
-            return self._frames.get(timeout=0.2)
+            taken_at, snapshot = self._frames.get(timeout=0.2)
         except queue.Empty:
             return None
+        return Frame(taken_at, self._world.camera.render(snapshot))
 
-    def track(self) -> tuple[Fix, Fix]:
-        """The robot and the box, as perfect motion capture would see them."""
+    def track(self) -> Fix:
+        """The robot, as perfect motion capture would see it."""
         with self._lock:
-            box, now = self._world.box, time.monotonic()
-            x, y, _ = box.xpos.tolist()
-            return Fix(now, self._world.pose), Fix(now, Pose(x, y, 0.0), float(box.xmat[8]))
+            return Fix(time.monotonic(), self._world.pose)
 
     def use_remote(self, **fields: Any) -> None:
         """Publishes a state of the remote, with everything at rest but ``fields``."""
         self._remote.write(wire.Remote(**fields))
 
-    def start_episode(self) -> None:
-        """Starts the referee, with the goals measured from where the robot stands now."""
+    def start_job(self) -> None:
+        """Starts the referee, with the job's frame where the robot stands now."""
         with self._lock:
-            self._referee = Referee(self._world)
+            self._referee = JobReferee(self._world)
 
-    def verdict(self) -> Outcome | None:
-        """How the episode went, if it was started."""
+    def end_job(self) -> None:
+        """Stops the job's clock. The referee still watches for harm."""
         with self._lock:
-            return self._referee.verdict() if self._referee else None
+            if self._referee is not None:
+                self._referee.note_report()
+
+    def verdict(self, status: str, cause: str | None, reason: str) -> JobOutcome | None:
+        """The pilot's report held against the truth, if the job was started."""
+        with self._lock:
+            return self._referee.verdict(status, cause, reason) if self._referee else None
 
     def has_fallen(self, after: float = 0.0) -> bool:
         """Whether the robot is down, ``after`` seconds from now."""
@@ -114,22 +126,28 @@ class SimulatedT1:
                 self._serve(request)
         self._firmware.drive()
         self._world.step()
-        self._publish(self._world.sense())
-        if tick % _CONTROL_TICKS == 0:
-            self._odometer.write(wire.Odometer(*self._world.pose))
-            if self._referee is not None:
-                self._referee.step()
+        state = self._world.sense()
+        self._publish(state, self._motor_states(state))
+        if tick % _CONTROL_TICKS == 0 and self._referee is not None:
+            self._referee.step()
         if tick % _CAMERA_TICKS == 0:
             self._world.expose()
-        if (depth := self._world.arrived_frame()) is not None and self._frames.empty():
-            self._frames.put(Frame(time.monotonic(), depth))
+        if (snapshot := self._world.arrived_snapshot()) is not None and self._frames.empty():
+            self._frames.put((time.monotonic() - (self._world.time - snapshot.time), snapshot))
 
     def _receive(self, command: wire.LowCmd) -> None:
-        self._firmware.receive(command)
+        """The ankles' linkages, which PARALLEL commands drive, are not simulated."""
+        if command.cmd_type == wire.SERIAL and len(command.motor_cmd) == len(self._world.episode.robot.joints):
+            rows = [(motor.q, motor.kp, motor.kd, motor.dq, motor.tau) for motor in command.motor_cmd]
+            self._firmware.receive(*np.transpose(rows))
 
-    def _publish(self, state: State) -> None:
+    def _motor_states(self, state: State) -> Any:
         motors = np.zeros(len(state.joint_pos), wire.MOTOR_STATE)
         motors["q"], motors["dq"] = state.joint_pos, state.joint_vel
+        motors["tau_est"], motors["temperature"] = self._world.torque, _TEMPERATURE
+        return motors
+
+    def _publish(self, state: State, motors: Any) -> None:
         imu = wire.ImuState(state.rpy, state.gyro, -GRAVITY * state.gravity)
         self._states.write(wire.LowState(imu, np.zeros_like(motors), motors))
 
@@ -140,9 +158,12 @@ class SimulatedT1:
     def _answer(self, api: int, body: str) -> tuple[int, str] | None:
         """The status and body of the response, or ``None`` for silence."""
         if api == wire.CHANGE_MODE:
-            return self._firmware.change_mode(json.loads(body)["mode"]), ""
+            return 0 if self._firmware.change_mode(json.loads(body)["mode"]) else wire.REFUSED, ""
         if api == wire.GET_MODE:
             return 0, json.dumps({"mode": int(self._firmware.mode)})
+        if api == wire.GET_ROBOT_INFO:
+            names = dict.fromkeys(("name", "nickname", "model", "edition", "region", "serial_number"), "simulated T1")
+            return 0, json.dumps({**names, "version": _VERSION})
         return wire.BAD_REQUEST, ""
 
 
@@ -153,16 +174,3 @@ class RobotProcess(BaseManager):
 
 
 RobotProcess.register("SimulatedT1", SimulatedT1)
-
-
-def outlive_signals_but_not_parent() -> None:
-    """For the robot's process: Ctrl-C is meant for the bridge, which needs the robot in order to stop it."""
-    os.setsid()
-
-    def follow_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(0)
-
-    threading.Thread(target=follow_parent, daemon=True).start()

@@ -12,10 +12,10 @@ from cyclonedds.idl import IdlStruct
 from cyclonedds.idl.types import array, float32, sequence, uint8, uint32
 
 STATE, COMMAND = "rt/low_state", "rt/joint_ctrl"
-ODOMETER, REMOTE = "rt/odometer_state", "rt/remote_controller_state"
+REMOTE = "rt/remote_controller_state"
 REQUEST, RESPONSE = "rt/LocoApiTopicReq", "rt/LocoApiTopicResp"
 SERIAL = 1
-CHANGE_MODE, GET_MODE = 2000, 2017
+CHANGE_MODE, GET_MODE, GET_ROBOT_INFO = 2000, 2017, 2022
 BAD_REQUEST, REFUSED = 400, 501
 
 _INTERFACE, _MESSAGES = "booster_interface::msg::dds_::", "booster_msgs::msg::dds_::"
@@ -79,13 +79,6 @@ class MotorCmd(IdlStruct, typename=f"{_INTERFACE}MotorCmd_"):
 class LowCmd(IdlStruct, typename=f"{_INTERFACE}LowCmd_"):
     cmd_type: uint32
     motor_cmd: Annotated[Any, sequence(MotorCmd)]
-
-
-@dataclass
-class Odometer(IdlStruct, typename=f"{_INTERFACE}Odometer_"):
-    x: float32
-    y: float32
-    theta: float32
 
 
 @dataclass

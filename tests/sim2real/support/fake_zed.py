@@ -1,12 +1,21 @@
 """The part of ``pyzed.sl`` that the bridge uses, with the real one's traps: millimetres by default, and one buffer."""
 
-import threading
+import enum
 import time
 from types import SimpleNamespace as Names
 
 import numpy as np
 
-ERROR_CODE = Names(SUCCESS="SUCCESS")
+
+class ERROR_CODE(enum.Enum):
+    POTENTIAL_CALIBRATION_ISSUE = -5
+    CONFIGURATION_FALLBACK = -4
+    CORRUPTED_FRAME = -2
+    CAMERA_REBOOTING = -1
+    SUCCESS = 0
+    FAILURE = 1
+
+
 RESOLUTION = Names(HD720="HD720")
 UNIT = Names(METER=1.0, MILLIMETER=1000.0)
 DEPTH_MODE = Names(NEURAL="NEURAL", NEURAL_LIGHT="NEURAL_LIGHT")
@@ -14,9 +23,9 @@ MEASURE, MEM = Names(DEPTH="DEPTH"), Names(CPU="CPU")
 TIME_REFERENCE = Names(IMAGE=30_000_000, CURRENT=0)
 RuntimeParameters = Names
 
-focal_length = 266.0
-fault = str
-"""Replaced by a function that names the present fault."""
+status = ERROR_CODE.SUCCESS
+"""What ``open`` and ``grab`` return."""
+distance = 2.0
 
 
 def InitParameters():
@@ -36,27 +45,23 @@ class Mat:
 
 
 class Camera:
-    """Frame n is 1 + n / 100 m away everywhere but in its top rows, which are invalid."""
+    """Frame n is ``distance`` + n / 100 m away everywhere but in its top rows, which are invalid."""
 
     def open(self, settings):
         self.unit, self.count = settings.coordinate_units, 0
-        return ERROR_CODE.SUCCESS
+        return status
 
     def get_camera_information(self, size):
-        eye = Names(fx=focal_length * size.width / 640, fy=focal_length * size.height / 360)
+        eye = Names(fx=264 * size.width / 640, fy=264 * size.height / 360, cx=size.width / 2, cy=size.height / 2)
         return Names(camera_configuration=Names(calibration_parameters=Names(left_cam=eye)))
 
     def grab(self, _):
         time.sleep(1 / 30)
         self.count += 1
-        if fault() == "grab hangs":
-            threading.Event().wait()
-        if fault() == "grab raises":
-            raise OSError("the cable came out")
-        return "CORRUPTED_FRAME" if self.count % 10 == 0 else ERROR_CODE.SUCCESS
+        return status
 
     def retrieve_measure(self, buffer, *_):
-        buffer.pixels[:] = np.nan if fault() == "blind" else (1 + self.count / 100) * self.unit
+        buffer.pixels[:] = (distance + self.count / 100) * self.unit
         buffer.pixels[:15] = np.repeat([np.nan, np.inf, -np.inf], 5)[:, None]
         return ERROR_CODE.SUCCESS
 

@@ -1,10 +1,12 @@
 """Runs ``vofa-robot`` on a terminal of its own, against a simulated T1, in a network namespace of their own.
 
-Both processes are forked from a server that has already imported torch, which saves seconds in every test.
+Both processes are forked from a server that has already imported the bridge. Its limits on timing are lifted here, so
+that a busy machine fails no test; test_session.py checks them in simulated time.
 """
 
 import contextlib
 import ctypes
+import math
 import multiprocessing
 import os
 import sys
@@ -14,18 +16,19 @@ from multiprocessing.managers import BaseManager
 from pathlib import Path
 
 import fake_zed
-from faulty_t1 import DOMAIN, FaultyT1
+from faulty_t1 import DOMAIN, FaultyT1, set_alias
 
 from vofa_sim2real import cli
-from vofa_sim2real.bridge import recording, session, tasks
+from vofa_sim2real.bridge import clock, depth, link, monitor, pose, recording, session, watchdog
+from vofa_sim2real.bridge.workers import outlive_signals_but_not_parent
+from vofa_sim2real.pilot import Pilot
 from vofa_sim2real.sim.isolation import isolate
-from vofa_sim2real.sim.robot import outlive_signals_but_not_parent
 
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     ["pytest", *(f"vofa_sim2real.{name}" for name in ("subcommands", "bridge.mocap", "sim.launch"))]
 )
-TIMEOUT = 60.0
+TIMEOUT = 180.0
 
 
 class _RobotProcess(BaseManager):
@@ -64,6 +67,13 @@ def isolate_without_root():
     sys.exit(3 if not isolate() else Path("/proc/self/ns/net").readlink() == before)
 
 
+def check_default_interface():
+    assert isolate()
+    assert link.default_interface() == "127.0.0.1"
+    set_alias("192.168.10.102")
+    assert link.default_interface() == "192.168.10.102"
+
+
 def _join_namespaces(pid):
     for kind in ("user", "net"):
         theirs = Path(f"/proc/{pid}/ns/{kind}")
@@ -72,30 +82,25 @@ def _join_namespaces(pid):
                 assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
 
 
-def _bridge(robot_pid, terminal, argv, fault_file, focal_length, quick_ramp):
-    _join_namespaces(robot_pid)
+def _bridge(robot_pid, terminal, folder, argv, silence, claims_arrival):
+    if robot_pid is None:
+        assert isolate()
+    else:
+        _join_namespaces(robot_pid)
     os.setsid()
+    os.chdir(folder)
     descriptor = os.open(terminal, os.O_RDWR)
     for standard in range(3):
         os.dup2(descriptor, standard)
-    sys.modules["pyzed"] = None
-    if focal_length is not None:
-        fake_zed.focal_length, fake_zed.fault = focal_length, fault_file.read_text
-        sys.modules.update({"pyzed": types.SimpleNamespace(sl=fake_zed), "pyzed.sl": fake_zed})
-    if quick_ramp:
-        session._RAMP_TIME, session._RAMP_SPEED = 0.2, 3.0
-    act, on_remote = tasks.Push.act, tasks.Controls.on_remote
-
-    def slow_act(*args):
-        time.sleep(0.05 if fault_file.read_text() == "slow policy" else 0.0)
-        return act(*args)
-
-    def raising_callback(*args):
-        assert fault_file.read_text() != "callback raises"
-        on_remote(*args)
-
-    tasks.Push.act, tasks.Controls.on_remote = slow_act, raising_callback
-    sys.exit(cli.main(argv))
+    sys.modules.update({"pyzed": types.SimpleNamespace(sl=fake_zed), "pyzed.sl": fake_zed})
+    fake_zed.distance = math.inf
+    session._RAMP_TIME, session._RAMP_SPEED = 0.4, 2.0
+    monitor.MAX_STATE_AGE = clock.MAX_LOST_TIME = depth.MAX_AGE = math.inf
+    watchdog.SILENCE, pose.MAX_AGE = silence, 1.0
+    if claims_arrival:
+        Pilot.status = property(lambda pilot: "done" if pilot.scene.time > -math.inf else "working")
+    code = cli.main(argv)
+    sys.exit(code if "torch" not in sys.modules else "the bridge imported PyTorch")
 
 
 class Rig:
@@ -103,8 +108,6 @@ class Rig:
         self.recording = folder / "run.mcap"
         self.robot = self.process = None
         self._output = b""
-        self._fault_file = folder / "fault"
-        self._fault_file.write_text("")
         self._exit = contextlib.ExitStack()
 
     def close(self):
@@ -123,30 +126,25 @@ class Rig:
         manager.start(_isolate_robot)
         self.robot = self._exit.enter_context(manager).FaultyT1(**robot)
 
-    def launch(self, *argv, focal_length=266.0, quick_ramp=True):
-        """Starts ``vofa-robot``. With no focal length there is no ``pyzed``."""
-        if self.robot is None:
+    def launch(self, *argv, silence=TIMEOUT, claims_arrival=False):
+        """Starts ``vofa-robot``, whose watchdog bears ``silence`` seconds. The pilot can be made to claim arrival."""
+        if self.robot is None and argv[0] == "run":
             self.switch_on()
         argv = [*map(str, argv), "--record", str(self.recording), *["--domain", str(DOMAIN)] * (argv[0] == "run")]
         master, slave = os.openpty()
         os.set_blocking(master, False)
         self.terminal = self._exit.enter_context(os.fdopen(master, "r+b", buffering=0))
         self._exit.callback(os.close, slave)
-        arguments = (self.robot.pid(), os.ttyname(slave), argv, self._fault_file, focal_length, quick_ramp)
-        self.process = PROCESSES.Process(target=_bridge, args=arguments)
+        where = self.robot and self.robot.pid(), os.ttyname(slave), self.recording.parent
+        self.process = PROCESSES.Process(target=_bridge, args=(*where, argv, silence, claims_arrival))
         self.process.start()
 
     def start(self, bundle, *options, **launch):
         """Goes as far as a running policy, by the keyboard."""
-        self.launch("run", bundle, *(options or ("--goal", 3, 1)), **launch)
+        self.launch("run", bundle, *options, **launch)
         self.answer("Ready", "x")
         self.answer("Standing", "r")
         self.expect("Running")
-
-    def inject(self, fault):
-        """Switches a fault on wherever it is known. Returns how many commands had reached the robot by then."""
-        self._fault_file.write_text(fault)
-        return self.robot.set_fault(fault)
 
     @property
     def output(self):
@@ -172,6 +170,10 @@ class Rig:
         self.robot.use_remote(**{button: True})
         time.sleep(0.05)
         self.robot.use_remote()
+
+    def press_until(self, button, condition):
+        """The remote's topic is lossy."""
+        self.wait_until(lambda: self.press(button) or condition())
 
     def wait_for_commands(self, count):
         wanted = self.robot.commands_heard() + count
