@@ -235,6 +235,18 @@ def test_a_tracked_box_must_bear_out_the_pilot(lockstep, bundle, monkeypatch, bo
     assert ending.arrived == (not problem) and problem in (ending.problem or "")
 
 
+@pytest.mark.parametrize(
+    ("spoil", "problem"),
+    [(lambda fix: fix._replace(pose=(9, 9, 0)), "pose jumped"), (lambda fix: "here", "the pose source failed")],
+)
+def test_a_pose_source_that_goes_wrong_ends_in_order(lockstep, bundle, spoil, problem):
+    bench = lockstep(bundle, {}, tracked=True)
+    bench.at("run", 2, lambda: setattr(bench, "each_step", lambda: setattr(bench, "robot", spoil(bench.robot))))
+    ending = bench.run()
+    assert problem in ending.problem and bench.counts["run"] == 3
+    assert_handed_back(bench, ending)
+
+
 def test_a_policy_that_outputs_a_million_stays_within_limits(lockstep, bundle):
     bench, signs = lockstep(bundle, pose=POSE), itertools.cycle([-1e6, 1e6])
     hoist(bench)

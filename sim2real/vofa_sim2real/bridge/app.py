@@ -105,7 +105,9 @@ def _open_push(
     pilot = Pilot(bundle, settings.job, host=workers, time_per_move=settings.time_limit)
     depth.wait_for_frame()
     if source is not None:
-        wait_for_fix(lambda: source.robot, "The robot", "--robot-id and the markers, or your --pose")
+        wait_for_fix(
+            lambda: source.robot, "The robot", "--robot-id and the markers, or that your --pose gives a recent Fix"
+        )
     workers.wait_until_ready()
     return Push(bundle, pilot, depth, source, settings.goal_frame)
 
@@ -119,6 +121,9 @@ def open_bridge(
     if settings.job and source is None and bundle.odometry is None:
         raise UserError(f"{bundle.path} has no odometry. Track the robot with motion capture, or export one that has.")
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    if torch := sys.modules.get("torch"):
+        # A format 1 bundle runs on it. The models are small, and more threads would only add jitter.
+        torch.set_num_threads(1)
     with ExitStack() as stack:
         crashes, controls = stack.enter_context(Crashes()), Controls()
         task: Task = (

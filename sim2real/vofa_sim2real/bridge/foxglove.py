@@ -39,6 +39,11 @@ _LINE_WIDTH, _MARK_HEIGHT, _MOVER_HEIGHT = 0.03, 0.02, 1.7
 _Fields = dict[str, Any]
 
 
+def _encode(kind: Any, **fields: Any) -> bytes:
+    """Protobuf builds nested messages from dictionaries."""
+    return kind(**fields).SerializeToString()
+
+
 def _xyz(x: float, y: float, z: float = 0.0) -> _Fields:
     return {"x": x, "y": y, "z": z}
 
@@ -63,14 +68,15 @@ def _line(path: Array, colour: _Fields) -> _Fields:
     return {"type": "LINE_STRIP", "pose": _pose(0.0, 0.0), "thickness": _LINE_WIDTH, "points": points, "color": colour}
 
 
-def _update(timestamp: _Fields, name: str, **shapes: list[_Fields]) -> SceneUpdate:
+def _update(timestamp: _Fields, name: str, **shapes: list[_Fields]) -> bytes:
     """One entity, which replaces the last of its name."""
-    return SceneUpdate(entities=[{"timestamp": timestamp, "frame_id": _FRAME, "id": name, **shapes}])
+    return _encode(SceneUpdate, entities=[{"timestamp": timestamp, "frame_id": _FRAME, "id": name, **shapes}])
 
 
-def _map(timestamp: _Fields, scene: Scene) -> Grid:
+def _map(timestamp: _Fields, scene: Scene) -> bytes:
     grid, channels = scene.grid, ("red", "green", "blue", "alpha")
-    return Grid(
+    return _encode(
+        Grid,
         timestamp=timestamp,
         frame_id=_FRAME,
         pose=_pose(*grid.origin),
@@ -83,13 +89,13 @@ def _map(timestamp: _Fields, scene: Scene) -> Grid:
     )
 
 
-def _boxes(timestamp: _Fields, scene: Scene) -> SceneUpdate:
+def _boxes(timestamp: _Fields, scene: Scene) -> bytes:
     cubes = [_upright(_pose(*box.pose), box.size, _BROWN if box.upright else _RED) for box in scene.boxes]
     movers = [_disc(mover.position, mover.radius, _MOVER_HEIGHT, _RED) for mover in scene.movers]
     return _update(timestamp, "boxes", cubes=cubes, cylinders=movers)
 
 
-def _plan(timestamp: _Fields, plan: Plan | None, job: Job | None) -> SceneUpdate:
+def _plan(timestamp: _Fields, plan: Plan | None, job: Job | None) -> bytes:
     lines = [] if plan is None else [_line(plan.walk, _BLUE), _line(plan.box_path, _BROWN)]
     moves = job.moves if job else ()
     targets = [_disc(move.to.position, move.tolerance.position, _MARK_HEIGHT, _GREEN) for move in moves]
@@ -109,13 +115,13 @@ class Drawing:
         """Topics and their encoded messages. ``stamp`` is in nanoseconds."""
         timestamp = {"seconds": stamp // 10**9, "nanos": stamp % 10**9}
         if plan is not self._plan or self._scene is None:
-            yield PLAN, _plan(timestamp, plan, self._job).SerializeToString()
+            yield PLAN, _plan(timestamp, plan, self._job)
         if scene is not self._scene:
             frames = {"timestamp": timestamp, "parent_frame_id": _FRAME, "child_frame_id": "robot"}
             position, orientation = _pose(*pose).values()
-            yield POSE, FrameTransform(**frames, translation=position, rotation=orientation).SerializeToString()
-            yield BOXES, _boxes(timestamp, scene).SerializeToString()
+            yield POSE, _encode(FrameTransform, **frames, translation=position, rotation=orientation)
+            yield BOXES, _boxes(timestamp, scene)
             if stamp - self._mapped_at >= _MAP_INTERVAL_NS:
                 self._mapped_at = stamp
-                yield MAP, _map(timestamp, scene).SerializeToString()
+                yield MAP, _map(timestamp, scene)
         self._scene, self._plan = scene, plan

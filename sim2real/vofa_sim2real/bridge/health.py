@@ -53,7 +53,7 @@ class MotorCheck:
             frozen = (report.joint_pos == last.joint_pos) & (report.tau_est == last.tau_est)
             self._heard_at[~((report.lost > last.lost) | ((report.lost > 0) & frozen))] = report.time
         if report.time - self._heard_at.min() > LOST_TIME:
-            return f"the motor of {self._names[self._heard_at.argmin()]} is lost"
+            return f"the motor of {self._names[int(self._heard_at.argmin())]} is lost"
         hottest = int(report.temperature.argmax())
         if report.temperature[hottest] >= self._max_temperature:
             return (

@@ -53,8 +53,8 @@ def is_fresh(fix: Fix | None, now: float) -> bool:
 
 def wait_for_fix(read: Callable[[], Fix | None], body: str, suspects: str) -> None:
     deadline = time.monotonic() + _OPENING_TIME
-    while not is_fresh(read(), now := time.monotonic()):
-        if now > deadline:
+    while not (isinstance(fix := read(), Fix) and is_fresh(fix, time.monotonic())):
+        if time.monotonic() > deadline:
             raise UserError(f"{body} is not tracked. Check {suspects}.")
         time.sleep(t1.CONTROL_DT)
 

@@ -45,8 +45,10 @@ class Reprojection:
     """Pixels that the camera cannot see are NaN. No depth is ever averaged with another, so edges stay edges."""
 
     def __init__(self, lens: Intrinsics, mount: Mount | None, view: CameraSpec) -> None:
-        if not (all(map(math.isfinite, lens)) and min(lens[:4]) > 0):
-            raise UserError(f"The camera gives {lens}. Its size and focal lengths must be positive numbers of pixels.")
+        if not (isinstance(lens, Intrinsics) and all(map(math.isfinite, lens)) and min(lens[:4]) > 0):
+            raise UserError(
+                f"The camera gives {lens}. It must give Intrinsics, with a positive size and focal lengths."
+            )
         mount = mount or Mount(view.position, view.rpy)
         self._lens, self._view = lens, intrinsics_of(view)
         head_to_view = rotation_from_rpy(view.rpy).T

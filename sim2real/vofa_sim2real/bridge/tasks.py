@@ -16,7 +16,7 @@ from .camera import Frame
 from .controls import Controls
 from .depth import DepthStream
 from .faults import Interruption, describe
-from .pose import PoseCheck, PoseSource, is_fresh
+from .pose import Fix, PoseCheck, PoseSource, is_fresh
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ class Push:
 
     def check(self, now: float) -> None:
         self.depth.check(now)
-        if self._source is not None and not is_fresh(self._source.robot, now):
+        if self._source is not None and not is_fresh(self._fix("robot"), now):
             raise Interruption("the robot's pose is unknown")
 
     def act(self, state: State, now: float) -> Notes:
@@ -120,15 +120,13 @@ class Push:
         return notes
 
     def hold(self, state: State) -> Notes:
-        notes: Notes = {}
         if self._is_started and not self._has_crashed:
             try:
                 return self._step(state, {"stop": True})
             except Interruption as error:
                 log.warning("Standing without the pilot, as %s.", error)
-        if self._has_crashed:
-            notes["pilot_crashed"] = True
-        return {**notes, "call": "hold", "targets": self._policy.hold(*state.inputs)}
+        crashed = {"pilot_crashed": True} if self._has_crashed else {}
+        return {"call": "hold", "targets": self._policy.hold(*state.inputs), **crashed}
 
     def _step(self, state: State, notes: Notes) -> Notes:
         pilot = self.pilot
@@ -142,17 +140,25 @@ class Push:
         picture = {"believed_pose": pilot.pose, "scene": pilot.scene, "plan": pilot.plan}
         return {"call": "pilot", **notes, "answered": pilot.answered, "targets": targets, **report, **picture}
 
+    def _fix(self, body: Literal["robot", "box"]) -> Fix | None:
+        """A user's pose source that raises costs the task, and never the robot's balance."""
+        try:
+            fix = None if self._source is None else getattr(self._source, body)
+            return None if fix is None else Fix(float(fix.time), Pose(*map(float, fix.pose)), float(fix.up))
+        except Exception as error:
+            raise Interruption(f"the pose source failed: {describe(error)}") from error
+
     def _pose(self, state: State, now: float) -> Pose | None:
         """The trunk in the job's frame. The pilot decides how long it can do without."""
-        if self._source is None or (fix := self._source.robot) is None or not is_fresh(fix, now):
+        if (fix := self._fix("robot")) is None or not is_fresh(fix, now):
             return None
-        self._check_pose(fix, stepping=abs(state.joint_vel[self._legs]).max() > _STEPPING_SPEED)
+        self._check_pose(fix, stepping=bool(abs(state.joint_vel[self._legs]).max() > _STEPPING_SPEED))
         self._origin = self._origin or fix.pose
         return relative(self._origin, fix.pose)
 
     def _check_tracked_box(self, now: float) -> None:
         """A box that is tracked from outside must bear out the pilot's report."""
-        if self._source is None or self._origin is None or (box := self._source.box) is None:
+        if self._origin is None or (box := self._fix("box")) is None:
             return
         if not is_fresh(box, now):
             raise Interruption("the tracked box was lost, so its arrival is unconfirmed")

@@ -7,7 +7,6 @@ import os
 import signal
 import threading
 from concurrent.futures import Future, ProcessPoolExecutor
-from functools import partial
 from typing import Any
 
 from ..pilot.background import Submit, Worker, WorkerName
@@ -57,7 +56,7 @@ class WorkerProcesses:
         pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _adopt, (worker,))
         self._pools.append(pool)
         self._started.append(pool.submit(os.getpid))
-        return partial(pool.submit, _answer)
+        return lambda request: pool.submit(_answer, request)
 
     def wait_until_ready(self) -> None:
         """Returns once each process has imported what it needs."""
