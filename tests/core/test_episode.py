@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from vofa_sim2real.core import judge, t1
 from vofa_sim2real.core.episode import draw, episode_rng
 from vofa_sim2real.core.errors import UserError
-from vofa_sim2real.core.geometry import distance_from_origin
 from vofa_sim2real.core.job import job_from_goals
 from vofa_sim2real.core.scenario import Scenario
 
@@ -74,10 +73,7 @@ def test_clutter_is_clear_of_the_path_but_near_it(seed, clearance, goals):
     episode = draw(scenario, np.random.default_rng(seed))
     corners = [np.zeros(2), episode.box_position, *episode.goals]
     path = np.concatenate([np.linspace(a, b, 100) for a, b in pairwise(corners)])
-    gaps = [
-        distance_from_origin(x - path[:, 0], y - path[:, 1], yaw, length, width).min()
-        for x, y, yaw, length, width, _ in episode.obstacles
-    ]
+    gaps = judge.point_gap(path[:, None], episode.obstacles).min(axis=0)
     assert 6 <= len(gaps) <= 9
     assert min(gaps) >= clearance - 1e-9
     assert min(gaps) < clearance + 1.5

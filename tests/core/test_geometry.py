@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vofa_sim2real.core.geometry import Pose, rectangles_overlap, rotation_from_rpy, rpy_from_rotation
+from vofa_sim2real.core.geometry import Pose, rotation_from_rpy, rpy_from_rotation
 from vofa_sim2real.core.state import dead_reckon
 
 ANGLE = st.floats(-3.1, 3.1)
@@ -21,8 +21,3 @@ def test_a_robot_facing_left_has_the_x_axis_on_its_right():
     np.testing.assert_allclose(pose.to_local((4.0, 2.0)), (0.0, -3.0), atol=1e-12)
     np.testing.assert_allclose(pose.to_parent((0.0, -3.0)), (4.0, 2.0))
     np.testing.assert_allclose(dead_reckon(pose, np.array([1.0, 0.0]), math.pi / 2), (1.0, 2.02, math.pi / 2))
-
-
-def test_turning_a_square_brings_its_corner_into_a_neighbour():
-    assert not rectangles_overlap((0, 0, 0, 1, 1), (1.1, 0, 0, 1, 1))
-    assert rectangles_overlap((0, 0, 0, 1, 1), (1.1, 0, math.pi / 4, 1, 1))

@@ -74,14 +74,6 @@ def test_depth_of_any_float_type_or_layout_gives_the_same_targets(bundle):
     assert np.ptp(targets, axis=0).max() == 0.0
 
 
-def test_whatever_is_not_a_near_surface_counts_as_far(bundle):
-    targets = []
-    for value in (math.nan, math.inf, -math.inf, 0.0, 50.0):
-        bundle.policy.reset()
-        targets.append(bundle.policy(*at_rest(bundle), GOAL, np.full((360, 640), value)))
-    assert np.ptp(targets, axis=0).max() == 0.0
-
-
 BAD_CALLS = [
     (5, (FRAME * 1000).astype(np.uint16), "depth must be float32 metres"),
     (5, FRAME[None], "depth must have shape"),

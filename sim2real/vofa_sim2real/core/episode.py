@@ -12,9 +12,9 @@ import numpy as np
 
 from .clutter import draw_clutter
 from .conditions import DepthFault
-from .geometry import Array, distance_from_origin
+from .geometry import Array
 from .job import BoxQuery, Job, Move, Target, Tolerance
-from .judge import GOAL_RADIUS
+from .judge import GOAL_RADIUS, point_gap
 from .places import ROBOT_RADIUS, draw_each, draw_place
 from .placing import (
     DrawnBox,
@@ -198,7 +198,7 @@ def _draw_floor(
         centres += rng.uniform(-_STEP_SCATTER, _STEP_SCATTER, centres.shape)
         yaws, sides = rng.uniform(0.0, math.pi, _NUM_STEPS), rng.uniform(*_STEP_SIDE, centres.shape)
         steps = np.column_stack([centres, yaws, sides, np.full(_NUM_STEPS, height)])
-        steps = steps[distance_from_origin(*steps[:, :5].T) > ROBOT_RADIUS]
+        steps = steps[point_gap(np.zeros(2), steps) > ROBOT_RADIUS]
     pull = GRAVITY * math.sin(slope)
     return {
         "foot_friction": grip,

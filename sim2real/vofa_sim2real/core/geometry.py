@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.floating[Any]]
 
@@ -53,22 +53,6 @@ class Pose(NamedTuple):
         return Pose(0.0, 0.0, -self.yaw).to_parent((point[0] - self.x, point[1] - self.y))
 
 
-def distance_from_origin(x: ArrayLike, y: ArrayLike, yaw: ArrayLike, length: Any, width: Any) -> Array:
-    """Distance from the origin to rectangles centred on (x, y); zero inside. Arguments broadcast."""
-    along = np.abs(np.cos(yaw) * x + np.sin(yaw) * y) - length / 2
-    across = np.abs(np.cos(yaw) * y - np.sin(yaw) * x) - width / 2
-    return np.hypot(np.maximum(along, 0.0), np.maximum(across, 0.0))
-
-
 def half_extent(yaw: float, length: float, width: float, direction: float) -> float:
     """How far a rectangle reaches from its centre towards the angle ``direction``."""
     return (length * abs(math.cos(yaw - direction)) + width * abs(math.sin(yaw - direction))) / 2
-
-
-def rectangles_overlap(a: Sequence[float], b: Sequence[float]) -> bool:
-    """Whether two rectangles ``(x, y, yaw, length, width, ...)`` overlap: none of their sides separates them."""
-    for direction in (a[2], a[2] + math.pi / 2, b[2], b[2] + math.pi / 2):
-        apart = abs((a[0] - b[0]) * math.cos(direction) + (a[1] - b[1]) * math.sin(direction))
-        if apart >= half_extent(a[2], a[3], a[4], direction) + half_extent(b[2], b[3], b[4], direction):
-            return False
-    return True

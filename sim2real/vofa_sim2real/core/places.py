@@ -9,7 +9,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Discriminator, Tag
 
-from .geometry import Array, distance_from_origin
+from .geometry import Array
+from .judge import outline_gap, point_gap
 from .schema import Range, Section, quantity, vector
 
 ROBOT_RADIUS = 0.3
@@ -48,13 +49,18 @@ def span_points(place: Place) -> Array:
 
 
 def check_clear_of_robot(place: Place, yaw: Range, size: Sequence[Range]) -> None:
-    points = span_points(place)
-    gap = distance_from_origin(points[:, :1], points[:, 1:], np.linspace(*yaw, 91), size[0][1], size[1][1]).min()
+    x, y = span_points(place).T[..., None]
+    outlines = np.stack(np.broadcast_arrays(x, y, np.linspace(*yaw, 91), size[0][1], size[1][1]), axis=-1)
+    gap = max(point_gap(np.zeros(2), outlines).min(), 0.0)
     if gap < ROBOT_RADIUS - 1e-9:
         raise ValueError(
             f"it can start on the robot: its side comes within {gap:.2f} m of the robot's centre, and needs "
             f"{ROBOT_RADIUS} m. Move 'position', which is its centre, farther from [0, 0]."
         )
+
+
+def overlaps_any(outline: Sequence[float], others: Sequence[Sequence[float]]) -> bool:
+    return bool(others) and outline_gap(np.array(outline), np.array([other[:5] for other in others])).min() < 0.0
 
 
 def draw_each(spans: Iterable[Range], rng: np.random.Generator) -> list[float]:

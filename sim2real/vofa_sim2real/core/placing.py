@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .errors import UserError
-from .geometry import Array, rectangles_overlap
+from .geometry import Array
 from .job import NEAR_RADIUS, BoxQuery, Move, Target
-from .places import draw_each, draw_place
+from .places import draw_each, draw_place, overlaps_any
 from .scenario import Scenario
 from .scene import Box, Person, ScenarioMove, Storeroom, capped_friction
 from .storeroom import NUM_BOXES, draw_room
@@ -73,7 +73,7 @@ def place_box(
         size, position, (yaw,) = draw_each(box.size, rng), draw_place(box.position, rng), draw_each([box.yaw], rng)
         others = taken or [draw_each((*item.position, item.yaw, *item.size), rng) for item in scenario.obstacles]
         cuboid = [*position, yaw, *size]
-        if not any(rectangles_overlap(cuboid, other) for other in others):
+        if not overlaps_any(cuboid, others):
             return cuboid, list(others)
     raise UserError(
         f"In the scenario '{scenario.name}' a box starts inside an obstacle or another box. Move one of them."

@@ -41,7 +41,7 @@ class OnnxRuntime:
             argument.name: np.zeros([size if isinstance(size, int) else 1 for size in argument.shape], np.float32)
             for argument in self._session.get_inputs()
         }
-        self.reset()
+        self._state: Array = self._zeros["state"]
 
     def run(self, method: str, inputs: Mapping[str, Array | None]) -> Array:
         feed = {**self._zeros, "state": self._state}

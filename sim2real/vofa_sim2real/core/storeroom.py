@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .clutter import WALL_HEIGHT, WALL_THICKNESS, Cuboid, draw_clutter
-from .geometry import Array, Pose, rectangles_overlap, wrap_angle
+from .geometry import Array, Pose, wrap_angle
+from .places import overlaps_any
 from .scene import NUM_WALLS, Clutter, Layout
 
 AISLE_WIDTH = 2.0
@@ -188,7 +189,7 @@ def _furnish(room: Room, rng: _Rng) -> list[Cuboid]:
         for end in (walls[1][1], walls[3][1]):
             start = math.copysign(door_width / 2, end)
             fixtures.append((x, (start + end) / 2, math.pi / 2, abs(end - start), WALL_THICKNESS, WALL_HEIGHT))
-    furniture = [item for item in furniture if not any(rectangles_overlap(item, fixture) for fixture in fixtures)]
+    furniture = [item for item in furniture if not overlaps_any(item, fixtures)]
     return fixtures + furniture + walls
 
 
