@@ -81,12 +81,16 @@ def _score_box(figures: Figures, box: Box, scene: Scene, true: Pose, seen: Pose,
         figures["frames: box beyond 3.5 standard deviations"].append(distance > 3.5**2)
     if box.push_yaw is not None:
         figures["pushed box from the robot, cm"].append(100 * math.hypot(*from_robot))
-        figures["pushed box's yaw, degrees"].append(math.degrees(abs(math.remainder(box.pose.yaw - seen.yaw, math.pi / 2))))
+        figures["pushed box's yaw, degrees"].append(
+            math.degrees(abs(math.remainder(box.pose.yaw - seen.yaw, math.pi / 2)))
+        )
     if is_last:
         order = [1, 0, 2] if round((box.pose.yaw - seen.yaw) / (math.pi / 2)) % 2 else [0, 1, 2]
         figures["at the end: box, cm"].append(100 * math.hypot(*error))
         figures["at the end: its doubt, cm"].append(100 * math.sqrt(np.linalg.eigvalsh(box.covariance[:2, :2])[-1]))
-        figures["at the end: its yaw, degrees"].append(math.degrees(abs(math.remainder(box.pose.yaw - true.yaw, math.pi / 2))))
+        figures["at the end: its yaw, degrees"].append(
+            math.degrees(abs(math.remainder(box.pose.yaw - true.yaw, math.pi / 2)))
+        )
         figures["at the end: its worst side, cm"].append(100 * np.abs(box.size - size[order]).max())
 
 
@@ -105,7 +109,9 @@ def _score_map(figures: Figures, scene: Scene, truth: Truth, episode: Episode, f
     occupied, found = scene.grid.centres(), [(box.pose, np.array(box.size)) for box in scene.boxes]
     if not people:
         figures["frames: occupied cell at nothing"].append((gap(near(occupied), fixed + boxes) > MAP_SLACK).any())
-    outlines = near(np.concatenate([np.empty((0, 2)), *(place(pose, perimeter(*size[:2], 0.1)) for pose, size in fixed)]))
+    outlines = near(
+        np.concatenate([np.empty((0, 2)), *(place(pose, perimeter(*size[:2], 0.1)) for pose, size in fixed)])
+    )
     exposed = outlines[np.isin(scene.grid.at(outlines), (Cell.FREE, Cell.NO_RETURN))]
     distances = np.minimum(KDTree(occupied).query(exposed)[0], gap(exposed, found))
     figures["frames: free cell on a thing"].append((distances > 2 * MAP_SLACK).any())
@@ -126,7 +132,9 @@ def score(episode: Episode, samples: list[Sample], figures: Figures) -> None:
         figures["a frame, ms"].append(1000 * seconds)
         figures["frames: camera called faulty"].append(scene.health is not Health.OK)
         error, is_last = np.subtract(scene.pose[:2], truth.pose[:2]), index == len(samples) - 1
-        figures["frames: robot within its 95% ellipse"].append(_squared_distance(error, scene.covariance) < CHI_SQUARE_95)
+        figures["frames: robot within its 95% ellipse"].append(
+            _squared_distance(error, scene.covariance) < CHI_SQUARE_95
+        )
         if walked[index - 1] < LONG_WALK <= walked[index]:
             figures["after 15 m: robot, cm"].append(100 * math.hypot(*error))
             figures["after 15 m: odometry alone, cm"].append(100 * math.dist(scene.odometry[:2], truth.pose[:2]))

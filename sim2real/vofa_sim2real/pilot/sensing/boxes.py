@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.geometry import Array
+from ...core.geometry import Array, wrap_angle
 from ...core.robot import Vec3
 from .cloud import BLIND, Cloud
 from .columns import TALLEST_BOX, Columns
@@ -37,6 +37,10 @@ _USUAL_SIDE, _SIDE_SPREAD = 0.8, 0.3
 _RISE = 0.15
 """A box that rocks under the hands may stand this many metres taller."""
 _SLIDE_TIME = 0.4
+_SLIP = 0.05
+"""The random walk that pushing adds to the odometry's error, in metres per root metre."""
+_TURN_SHARE, _ALIGNING = 0.6, 1.5
+"""A pushed box turns by this share of the robot's turn, and by this share a metre of the angle between them."""
 _GATE = 22.0
 _SIZE_STD, _KNOWN_SIZE_STD = 0.07, 0.004
 """A box takes a given size once its own is known to the first, and is then known to the second."""
@@ -121,22 +125,28 @@ class Boxes:
             ends, flanks = outside(box, -camera)
             axis = unit(box[2]) * (1 if ends > flanks else 1j)
             axis *= math.copysign(1.0, dot(axis, complex(box[0], box[1]))) * unit(state["view"][2])
-            limbs = spheres[spheres[:, 2] - spheres[:, 3] < track.height]
+            limbs = spheres[spheres[:, 2] - spheres[:, 3] < track.height + _TOUCHING / 2]
             gap = np.min(np.maximum(*outside(box, limbs[:, 0] + 1j * limbs[:, 1] - camera)) - limbs[:, 3])
             if gap < _NEAR:
                 track.loose_until = now + _SLIDE_TIME
             if gap < _TOUCHING:
                 track.push_yaw = cmath.phase(axis)
-                # The box goes as far as the robot does, and shares its doubt about how far that was.
                 if was_pushed and dot(axis, step) > 0.0:
-                    shift = np.zeros((5, 3))
-                    shift[:2, :2] = np.outer([axis.real, axis.imag], [axis.real, axis.imag])
-                    state[track] += shift @ (step.real, step.imag, 0.0)
-                    state.derive([track], [track, "pose", "last pose"], np.hstack([np.eye(5), shift, -shift]))
+                    self._follow(track, axis, step)
             if last < track.loose_until:
-                slide = 0.04 * math.sqrt(now - last) + 0.3 * abs(step)
+                slide = 0.03 * math.sqrt(now - last) + 0.2 * abs(step)
                 state.loosen(track, (slide, slide, 2 * slide / max(box[3:5].mean(), 0.3), 0.0, 0.0))
                 track.lurch = axis * abs(step)
+
+    def _follow(self, track: Track, axis: complex, step: complex) -> None:
+        """A pushed box goes as far as the robot does, sharing its doubt about that, and turns to its heading."""
+        state, shift = self._state, np.zeros((5, 3))
+        shift[:2, :2], shift[2, 2] = np.outer([axis.real, axis.imag], [axis.real, axis.imag]), _TURN_SHARE
+        state.loosen("pose", np.array([1.0, 1.0, 0.0]) * _SLIP * math.sqrt(abs(step)))
+        skew = wrap_angle(state["pose"][2] - cmath.phase(axis))
+        state[track] += shift @ (step.real, step.imag, wrap_angle(state["pose"][2] - state["last pose"][2]))
+        state[track] += (0.0, 0.0, _ALIGNING * skew * dot(axis, step), 0.0, 0.0)
+        state.derive([track], [track, "pose", "last pose"], np.hstack([np.eye(5), shift, -shift]))
 
     def _near(self, cloud: Cloud, pixels: Indices, track: Track, most: float) -> tuple[Mask, Array]:
         """Which pixels may lie on a box, if its sides are at most ``most`` metres out; and how far outside it."""
@@ -364,7 +374,9 @@ class Boxes:
 
     def _drop(self, track: Track) -> None:
         if track.id is not None:
-            self._lost.append(_Lost(track, self._state[track], np.diag(self._state.covariance([track]))[3:], self._time))
+            self._lost.append(
+                _Lost(track, self._state[track], np.diag(self._state.covariance([track]))[3:], self._time)
+            )
         self._tracks.remove(track)
         self._state.remove(track)
 

@@ -30,6 +30,10 @@ class Correction(NamedTuple):
 def fit_floor(cloud: Cloud, prior: Array) -> Correction | None:
     """``prior`` is the covariance of the correction before looking. It keeps tables and box tops from counting."""
     pixels = np.flatnonzero(cloud.flat & (cloud.range < _MAX_RANGE) & (cloud.z < cloud.height / 2))
+    holes, third = (np.isnan(cloud.raw) & (cloud.ray_z < -0.2)).reshape(cloud.shape), cloud.shape[1] // 3
+    if len(pixels) < 1.5 * np.count_nonzero(holes[:, third:-third]):
+        # On a glossy floor, the lowest level surface is a pallet.
+        return None
     pixels = pixels[:: 1 + len(pixels) // _MOST_POINTS]
     position = cloud.position[pixels]
     design = np.column_stack([position.imag, -position.real, np.ones(len(pixels))])

@@ -14,9 +14,9 @@ _TOUCHING = 0.15
 """Depth under this many metres is something on the lens."""
 _LEAST_SHARE = 0.02
 """Of an image's pixels: fewer say nothing."""
-_MILLIMETRE_MEDIAN = 200.0
-_BLIND_WALK = 1.0
-"""Seconds for which the robot may walk while it sees nothing but a glossy floor."""
+_MILLIMETRE_MEDIAN = 350.0
+_BLIND_WALK = 0.7
+"""Seconds for which the robot may walk while it sees nothing but a glossy floor, or a box that is too near."""
 
 
 class HealthCheck:
@@ -50,6 +50,8 @@ class HealthCheck:
             self._is_glossy = np.count_nonzero(np.abs(heights) < 0.1) < least
             self._walked = frame.reading.walked
             return Health.OK
-        sees_only_floor = cloud.ray_z.max() < -cloud.height / MAX_RANGE
-        is_excused = self._is_glossy and sees_only_floor and frame.reading.walked - self._walked < _BLIND_WALK
-        return Health.OK if is_excused and too_near.mean() < 0.3 else health
+        sees_only_floor = (
+            self._is_glossy and cloud.ray_z.max() < -cloud.height / MAX_RANGE and not too_near.mean() > 0.3
+        )
+        is_excused = sees_only_floor or (is_at_box and too_near.mean() > 0.1)
+        return Health.OK if is_excused and frame.reading.walked - self._walked < _BLIND_WALK else health
