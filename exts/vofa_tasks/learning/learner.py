@@ -113,15 +113,15 @@ class Learner:
         task = checkpoints.describe_task(self.stage, self.env, self.cfg["seed"], self.steps, self.seconds)
         return {**task, "policy": self.policy(), "training": training}
 
-    def _to_fine_tune(self, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    def _to_fine_tune(self, checkpoint: checkpoints.Checkpoint) -> dict[str, torch.Tensor]:
         """Exploration starts again, and the inputs that a critic has gained start with no weight."""
-        fitted = dict(weights)
+        weights = dict(checkpoint["training"]["modules"])
         for name, own in self.modules.state_dict().items():
             if name.endswith("log_std_param"):
-                fitted[name] = own
+                weights[name] = own
             elif name.endswith("critic.mlp.0.weight") and name in weights:
-                fitted[name] = nn.functional.pad(weights[name], (0, max(own.shape[1] - weights[name].shape[1], 0)))
-        return fitted
+                weights[name] = nn.functional.pad(weights[name], (0, max(own.shape[1] - weights[name].shape[1], 0)))
+        return weights
 
     def load(self, checkpoint: checkpoints.Checkpoint, load_cfg: dict[str, bool] | None, strict: bool) -> bool:
         """Resume. With ``load_cfg={"iteration": False}``, fine-tune: schedules start again, on any earlier stages."""
@@ -131,8 +131,8 @@ class Learner:
         training, record = checkpoint["training"], checkpoint["record"]
         resuming = wanted.get("iteration", True)
         try:
-            self.modules.load_state_dict(training["modules"] if resuming else self._to_fine_tune(training["modules"]))
-        except RuntimeError as error:
+            self.modules.load_state_dict(training["modules"] if resuming else self._to_fine_tune(checkpoint))
+        except (RuntimeError, KeyError) as error:
             raise UserError(
                 f"This {self.stage}'s networks do not fit the task; give the presets and overrides that it was "
                 f"trained with (its recipe is '{record['recipe']}')."

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from vofa_sim2real.core.errors import UserError
-from vofa_tasks.learning import mirror
+from vofa_tasks.learning import mirror, networks
+from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.command import COMMAND_MIRROR
 from vofa_tasks.learning.learner import Learner
 from vofa_tasks.learning.ppo import Agent
@@ -81,6 +82,16 @@ class Teacher(Learner):
             self.descend(self._cloner, imitation + value)
         agent.storage.clear()
         return {"imitation": imitation.item(), "value": value.item()}
+
+    def _to_fine_tune(self, checkpoint: Checkpoint) -> dict[str, Tensor]:
+        """On a controller with other ranges of head and arms, it starts out commanding the same angles."""
+        weights = super()._to_fine_tune(checkpoint)
+        before, now = networks.controller_spec(checkpoint).upper_range, self.env.controller_spec.upper_range
+        factors = torch.tensor([1.0] * 3 + [old / new for old, new in zip(before, now, strict=True)], device="cpu")
+        last = f"teacher.actor.mlp.{len(self.agent.actor.mlp) - 1}"
+        weights[f"{last}.weight"] = weights[f"{last}.weight"] * factors.unsqueeze(1)
+        weights[f"{last}.bias"] = weights[f"{last}.bias"] * factors
+        return weights
 
     def get_policy(self) -> torch.nn.Module:
         return self.agent.actor

@@ -23,6 +23,7 @@ OVERRIDES = {
         "agent.algorithm.last_phase": "0.0",
         "agent.algorithm.ppo.init_std": "[0.16,0.16,0.16,0.1,0.1,0.2,0.16,0.16,0.16,0.2,0.16,0.16,0.16]",
         "agent.algorithm.ppo.max_std": "[0.2,0.07]",
+        "agent.algorithm.ppo.desired_kl": "[0.016,0.003]",
         "agent.algorithm.ppo.learning_rate": "1.5e-4",
     },
     "student": {"agent.algorithm.teacher_until": "0.08", "agent.algorithm.learning_rate": "[1e-3,3e-5]"},
