@@ -11,6 +11,7 @@ from typing import Any
 
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.common import kit
+from vofa_tasks.learning.machine import for_device
 from vofa_tasks.learning.stages import STAGES
 from vofa_tasks.suites import SUITES
 
@@ -45,11 +46,7 @@ def _overrides(parser: argparse.ArgumentParser, args: argparse.Namespace, rest: 
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     if repeated := getattr(args, "repeated", None):
         raise UserError(f"{repeated} is given twice, and only one would count; run the command once for each.")
-    if not getattr(args, "device", None):
-        return rest
-    from vofa_tasks.learning.machine import for_device
-
-    return for_device(rest, args.device)
+    return for_device(rest, getattr(args, "device", None))
 
 
 class Once(argparse.Action):
@@ -63,9 +60,9 @@ class Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def announce_start() -> None:
+def announce_start(action: str = "Starting") -> None:
     """Call this before the imports that take seconds."""
-    print("Starting, which takes about 10 s...", file=sys.stderr, flush=True)
+    print(f"{action}, which takes about 10 s...", file=sys.stderr, flush=True)
 
 
 def stock_cli(action: str, argv: Sequence[str] | None) -> int | None:
@@ -80,8 +77,6 @@ def stock_cli(action: str, argv: Sequence[str] | None) -> int | None:
     if args.rl_library == "rsl_rl" and not args.distributed:
         return None
     from isaaclab_rl.entrypoints.dispatch import run_cli
-
-    from vofa_tasks.learning.machine import for_device
 
     # Another library cannot clone the guide, and the default rewards teach a beginner to keep away from the box.
     unguided = args.rl_library != "rsl_rl" and args.task == STAGES["teacher"].task

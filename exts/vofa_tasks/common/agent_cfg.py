@@ -5,7 +5,7 @@ from __future__ import annotations
 from isaaclab_rl.rsl_rl import RslRlBaseRunnerCfg
 
 from vofa_tasks.common.config import configclass
-from vofa_tasks.physics.presets import default_device
+from vofa_tasks.physics.presets import by_device
 
 
 @configclass
@@ -39,7 +39,7 @@ class PpoCfg:
 @configclass
 class RunnerCfg(RslRlBaseRunnerCfg):
     class_name: str = "OnPolicyRunner"
-    device: str = default_device()
+    device: str = by_device(cpu="cpu", gpu="cuda:0")
     empirical_normalization: bool = False
     obs_groups: dict[str, list[str]] = {}
     check_for_nan: bool = False

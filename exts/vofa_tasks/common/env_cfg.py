@@ -22,7 +22,8 @@ from vofa_sim2real.core.robot import RobotSpec
 from vofa_tasks.learning import networks
 from vofa_tasks.learning.checkpoint import Checkpoint
 from vofa_tasks.learning.controller_spec import ControllerSpec
-from vofa_tasks.physics.presets import MuJoCoCfg, PhysicsPresets, by_device, default_device
+from vofa_tasks.learning.machine import default_device
+from vofa_tasks.physics.presets import MuJoCoCfg, PhysicsPresets, by_device
 
 VARIANTS = ("no_force", "no_align", "with_align", "no_depth_noise", "plain_scene")
 """The ablations and their controls."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import functools
 import importlib
 import io
 import logging
@@ -25,13 +26,16 @@ from rsl_rl.utils import resolve_callable
 import vofa_tasks.registry  # noqa: F401
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.common import kit
+from vofa_tasks.learning import machine
 from vofa_tasks.learning.stages import STAGES, Stage
-from vofa_tasks.physics.presets import backend_name
+from vofa_tasks.physics.presets import backend_name, is_physx
 
 if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
 _SELECTORS = ("presets=", "physics=", "renderer=")
+# Nothing differentiates the physics, and Warp compiles its kernels much sooner without their gradients.
+wp.config.enable_backward = False
 
 
 def _check_override(roots: Mapping[str, Any], override: str) -> None:
@@ -72,8 +76,6 @@ def _registered(task: str) -> str:
 
 def resolve(task: str, overrides: Sequence[str] = (), play: bool = False) -> tuple[Any, Any]:
     """A task's environment and rsl_rl configs, with presets chosen and ``env.…`` and ``agent.…`` overrides applied."""
-    # Nothing differentiates the physics, and Warp compiles its kernels much sooner without their gradients.
-    wp.config.enable_backward = False
     task = _registered(task)
 
     def resolved(tokens: Sequence[str]) -> tuple[Any, Any]:
@@ -98,6 +100,12 @@ def stage_of(agent_cfg: Any) -> Stage:
     return STAGES[stage]
 
 
+@functools.cache
+def _explain_unused_card() -> None:
+    if reason := machine.why_card_is_unused():
+        print(f"Note: this runs on the CPU, because {reason}.", file=sys.stderr)
+
+
 @contextlib.contextmanager
 def open_env(
     task: str, cfg: Any, launcher_args: dict[str, Any] | None = None, quiet: bool = False, **kwargs: Any
@@ -108,6 +116,10 @@ def open_env(
     if args.get("device_explicit"):
         # Only the launch that starts Kit sets the device.
         cfg.sim.device = args["device"]
+    else:
+        _explain_unused_card()
+    if is_physx(cfg.sim.physics) and not machine.has_isaac_sim():
+        raise UserError("physics=isaacsim_physx needs Isaac Sim and an RTX card; install the extra 'isaacsim'.")
     with contextlib.ExitStack() as launch:
         had_kit = has_kit()
         launch.enter_context(launch_simulation(cfg, args))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import torch
 from isaaclab.app.sim_launcher import SimulationLauncher
 from isaaclab.utils import configclass
 from isaaclab_newton.physics import MJWarpSolverCfg, NewtonCfg, NewtonShapeCfg
@@ -12,6 +11,7 @@ from isaaclab_physx.physics import PhysxCfg
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from vofa_sim2real.core.errors import UserError
+from vofa_tasks.learning.machine import default_device
 
 
 @configclass
@@ -56,7 +56,7 @@ class PhysicsPresets(PresetCfg):
     mujoco_cpu: NewtonCfg = MuJoCoCpuCfg()
     newton_mjwarp: NewtonCfg = MuJoCoCfg()
     isaacsim_physx: PhysxCfg = PhysxCfg()
-    default: NewtonCfg = newton_mjwarp if torch.cuda.is_available() else mujoco_cpu
+    default: NewtonCfg = mujoco_cpu if default_device() == "cpu" else newton_mjwarp
 
 
 def backend_name(cfg: Any) -> str:
@@ -68,12 +68,8 @@ def is_physx(cfg: Any) -> bool:
     return not isinstance(cfg, NewtonCfg)
 
 
-def default_device() -> str:
-    return "cuda:0" if torch.cuda.is_available() else "cpu"
-
-
-def by_device(cpu: int, gpu: int) -> Any:
-    """A size that suits the machine, or its CPU under ``physics=mujoco_cpu``."""
+def by_device[T](cpu: T, gpu: T) -> Any:
+    """A setting that suits the machine, or its CPU under ``physics=mujoco_cpu``."""
     return preset(default=cpu if default_device() == "cpu" else gpu, mujoco_cpu=cpu)
 
 
