@@ -13,6 +13,7 @@ from itertools import product
 from typing import Any
 
 from vofa_tasks.benchmark import probes
+from vofa_tasks.common.progress import tracked
 from vofa_tasks.learning.stages import STAGES
 
 Row = dict[str, Any]
@@ -39,7 +40,7 @@ class Tables:
 
     def environments(self) -> Iterator[Row]:
         """The stock baseline is too slow to run for long, so it and every size are compared on the early steps."""
-        for stage, count in product(self.stages, self.sizes):
+        for stage, count in tracked(product(self.stages, self.sizes), "Environments"):
             early = range(10, 10 + min(max(16_000 // count, 10), 200))
             whole = {"whole": _WHOLE_EPISODES} if count <= 1024 else {}
             ours, stock = self._environment(stage, count, "mujoco_cpu", "cpu", early=early, **whole), None
@@ -62,7 +63,7 @@ class Tables:
         """Empty on a machine without CUDA."""
         import torch
 
-        for stage, count in product(self.stages, self.sizes) if torch.cuda.is_available() else ():
+        for stage, count in tracked(product(self.stages, self.sizes), "GPU") if torch.cuda.is_available() else ():
             figures = self._environment(stage, count, "newton_mjwarp", "cuda:0", whole=_WHOLE_EPISODES)
             yield {
                 "Task": STAGES[stage].task,
@@ -73,7 +74,7 @@ class Tables:
 
     def learners(self) -> Iterator[Row]:
         for stage in self.stages:
-            for count in (count for count in self.sizes if 1 < count <= 1024):
+            for count in tracked((count for count in self.sizes if 1 < count <= 1024), f"The {stage}'s learner"):
                 figures = _probe("learner", stage=stage, count=count, seed=self.seed)
                 yield {
                     "Stage": stage,
@@ -85,7 +86,7 @@ class Tables:
                 }
 
     def camera(self) -> Iterator[Row]:
-        for count in (count for count in self.sizes if count <= self.baseline_up_to):
+        for count in tracked((count for count in self.sizes if count <= self.baseline_up_to), "Camera"):
             figures = _probe("camera", count=count, seed=self.seed)
             yield {
                 "Cameras": count,
@@ -95,7 +96,7 @@ class Tables:
             }
 
     def evaluation(self) -> Iterator[Row]:
-        for episodes in (1, 100):
+        for episodes in tracked((1, 100), "Evaluation"):
             figures = _probe("evaluation", episodes=episodes, seed=self.seed)
             yield {
                 "Episodes": 3 * episodes,
@@ -104,7 +105,7 @@ class Tables:
             }
 
     def export(self) -> Iterator[Row]:
-        for rows, columns in ((36, 64), (360, 640), (1080, 1920)):
+        for rows, columns in tracked(((36, 64), (360, 640), (1080, 1920)), "Export"):
             figures = _probe("exported", rows=rows, columns=columns, seed=self.seed)
             yield {
                 "Depth frame": f"{columns}×{rows}",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vofa_sim2real.core.files import begins_with, prepare_file, write_atomically
 from vofa_tasks.cli.common import positive, seed
+from vofa_tasks.common.progress import say
 from vofa_tasks.learning.stages import STAGES
 
 TABLES = ("startup", "export", "environments", "camera", "learners", "evaluation", "gpu")
@@ -35,8 +36,8 @@ def handle(args: argparse.Namespace) -> None:
     for name, rows in results.items():
         for row in getattr(tables, name)():
             if not rows:
-                print(f"\n{name.title()}\n\n| {' | '.join(row)} |\n|{'---|' * len(row)}")
+                say(f"\n{name.title()}\n\n| {' | '.join(row)} |\n|{'---|' * len(row)}")
             rows.append(row)
-            print(f"| {' | '.join('–' if value is None else str(value) for value in row.values())} |", flush=True)
+            say(f"| {' | '.join('–' if value is None else str(value) for value in row.values())} |")
     if args.json:
         write_atomically(args.json, json.dumps(results, indent=1, ensure_ascii=False).encode())

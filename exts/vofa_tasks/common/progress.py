@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from tqdm import tqdm
 
+Report = Callable[[float], None]
+"""Takes the share of some work that is done, from 0 to 1."""
 _DELAY_S, _TERMINAL_PERIOD_S, _LOG_PERIOD_S = 2.0, 0.5, 5.0
 
 
 @contextlib.contextmanager
-def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """A function to call with the share of the work that is done, from 0 to 1. It writes to standard error."""
+def progress(label: str) -> Iterator[Report]:
+    """Shows what is reported on standard error."""
     with tqdm(
         total=1.0,
         desc=label,
@@ -25,6 +27,24 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
         leave=False,
     ) as bar:
         yield lambda share: bar.update(min(share, 1.0) - bar.n)
+
+
+def tracked[T](items: Iterable[T], label: str) -> Iterator[T]:
+    """The items, with progress through them on show."""
+    listed = list(items)
+    with progress(label) as report:
+        for done, item in enumerate(listed, 1):
+            yield item
+            report(done / len(listed))
+
+
+def unreported(share: float) -> None:
+    """The ``Report`` of work whose progress is not shown."""
+
+
+def part(report: Report, start: float, size: float, whole: float) -> Report:
+    """The ``Report`` of the items from ``start`` to ``start + size``, out of ``whole``."""
+    return lambda share: report((start + share * size) / whole)
 
 
 def say(line: str) -> None:

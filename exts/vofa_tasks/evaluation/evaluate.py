@@ -13,14 +13,14 @@ from vofa_sim2real.core.bundle import Bundle, load_bundle
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.scenario import Scenario, outside
 from vofa_tasks import suites
+from vofa_tasks.common.progress import Report, part, unreported
 from vofa_tasks.evaluation import plain
 from vofa_tasks.evaluation.policies import Policy, load_policy
 from vofa_tasks.evaluation.results import Cell, Evaluation
-from vofa_tasks.learning.machine import available_cores, launcher_args, one_torch_thread
+from vofa_tasks.learning.machine import available_cores, for_device, launcher_args, one_torch_thread
 from vofa_tasks.learning.stages import STAGES
 
 MAX_EPISODES = 100_000
-Progress = Callable[[float], None]
 
 
 def check_counts(episodes: int, seed: int) -> None:
@@ -50,7 +50,7 @@ def evaluate(
     device: str | None = None,
     task: str | None = None,
     on_cell: Callable[[Cell], None] = lambda cell: None,
-    on_progress: Progress = lambda share: None,
+    on_progress: Report = unreported,
 ) -> Evaluation:
     """Run ``episodes`` episodes of each cell.
 
@@ -63,7 +63,7 @@ def evaluate(
         overrides: Tokens such as ``physics=newton_mjwarp``.
         task: The user's own task that the policy was trained on.
         on_cell: Called with each cell as it finishes.
-        on_progress: Called with the share of the episodes that have finished.
+        on_progress: Called with the share of the work that is done, from 0 to 1.
     """
     check_counts(episodes, seed)
     source: Bundle | Policy
@@ -82,6 +82,7 @@ def evaluate(
             raise UserError("A controller does not push boxes; use --suite controller, or a teacher or student.")
         stage, digest = source.stage, source.hash
 
+    overrides = for_device(overrides, device)
     options = {"overrides": overrides, "launcher_args": launcher_args(device)}
     if isinstance(source, Policy) and suite == "controller":
         running = _walks(source, cells, episodes, seed, options, on_progress)
@@ -116,14 +117,14 @@ def _isaac_lab_backend(policy: Policy, options: dict[str, Any]) -> str:
 
 
 def _walks(
-    policy: Policy, names: Sequence[str] | None, count: int, seed: int, options: dict[str, Any], on_progress: Progress
+    policy: Policy, names: Sequence[str] | None, count: int, seed: int, options: dict[str, Any], on_progress: Report
 ) -> Generator[Cell]:
     from vofa_tasks.evaluation import walking
 
     walks, backend = chosen(walking.WALKS, names), _isaac_lab_backend(policy, options)
-    for done, walk in enumerate(walks, start=1):
-        yield Cell(walk.name, walking.run_walk(policy, walk, count, seed, **options), backend=backend)
-        on_progress(done / len(walks))
+    for done, walk in enumerate(walks):
+        report = part(on_progress, sum(w.seconds for w in walks[:done]), walk.seconds, sum(w.seconds for w in walks))
+        yield Cell(walk.name, walking.run_walk(policy, walk, count, seed, report, **options), backend=backend)
 
 
 def _pushes(
@@ -133,7 +134,7 @@ def _pushes(
     count: int,
     seed: int,
     options: dict[str, Any],
-    on_progress: Progress,
+    on_progress: Report,
 ) -> Generator[Cell]:
     """The scenarios ``in_plain`` run on a bundle in plain MuJoCo, and the others in Isaac Lab."""
     with contextlib.ExitStack() as stack:
@@ -142,18 +143,18 @@ def _pushes(
             running = plain.run_cells(bundle, in_plain, count, seed, available_cores())
             stack.enter_context(contextlib.closing(running))
         for done, scenario in enumerate(scenarios):
+            report = part(on_progress, done, 1, len(scenarios))
             if isinstance(source, Bundle) or scenario in in_plain:
                 results = []
                 for result in itertools.islice(running, count):
                     results.append(result)
-                    on_progress((done + len(results) / count) / len(scenarios))
+                    report(len(results) / count)
                 notes = outside(scenario, bundle.trained_on, bundle.manifest.robot)
                 yield Cell(scenario.name, results, notes, plain.BACKEND)
             else:
                 from vofa_tasks.evaluation.pushing import run_cell
 
-                results = run_cell(source, scenario, count, seed, **options)
-                on_progress((done + 1) / len(scenarios))
+                results = run_cell(source, scenario, count, seed, report=report, **options)
                 yield Cell(scenario.name, results, source.outside(scenario), _isaac_lab_backend(source, options))
 
 

@@ -13,6 +13,7 @@ from vofa_sim2real.core.episode import Episode, draw, episode_rng
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.judge import Cause
 from vofa_sim2real.core.scenario import Scenario
+from vofa_tasks.common.progress import Report, part, unreported
 from vofa_tasks.evaluation.batches import BATCH, batch_seed, padded, step_only, without_resets
 from vofa_tasks.evaluation.motion import MotionMeter
 from vofa_tasks.evaluation.results import EpisodeResult, describe
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _PATH_PERIOD = t1.CONTROL_HZ // 2
 _UNSEEN_STEPS = 2 * t1.CONTROL_HZ
+_USUAL_SECONDS_PER_GOAL = 15.0
 
 Watcher = Callable[["BoxEnv", "Actor", Tensor], None]
 """Called after each step with the environment, the actor, and which episodes were running in it."""
@@ -79,6 +81,13 @@ class Referee:
         return {"outcome": outcome, "cause": cause, "time": round(time, 2), "measures": measures, "paths": paths}
 
 
+def _share_done(seconds: float, goals: int, running: float) -> float:
+    """An estimate, from the share of the episodes that are ``running``. Late ones may take all of their time."""
+    usual, longest = goals * _USUAL_SECONDS_PER_GOAL, goals * judge.TIME_PER_GOAL
+    expected = min(max(usual, seconds + usual / 3), longest)
+    return 1.0 - running * max(1.0 - seconds / expected, 0.0)
+
+
 def run_batch(
     policy: Policy,
     episodes: Sequence[Episode],
@@ -87,6 +96,7 @@ def run_batch(
     launcher_args: dict[str, Any] | None = None,
     only: int | None = None,
     watch: Watcher | None = None,
+    report: Report = unreported,
 ) -> dict[int, dict[str, Any]]:
     """Run episodes side by side. With ``only``, that one runs exactly as it would among the others."""
     cfg = without_resets(policy.env_cfg(overrides), len(episodes), seed)
@@ -105,11 +115,19 @@ def run_batch(
             verdicts |= referee.step()
             if watch is not None:
                 watch(env, act, running)
+            unfinished = 1.0 - len(verdicts) / (len(episodes) if only is None else 1)
+            report(_share_done(env.common_step_counter * env.step_dt, len(episodes[0].goals), unfinished))
     return verdicts
 
 
 def run_cell(
-    policy: Policy, scenario: Scenario, count: int, seed: int, only: int | None = None, **options: Any
+    policy: Policy,
+    scenario: Scenario,
+    count: int,
+    seed: int,
+    only: int | None = None,
+    report: Report = unreported,
+    **options: Any,
 ) -> list[EpisodeResult]:
     """Every one of ``count`` episodes, or ``only`` the one with that index. ``options`` are ``run_batch``'s."""
     if scenario.is_job:
@@ -121,7 +139,11 @@ def run_cell(
         if only is None or only in indices:
             episodes = [draw(scenario, episode_rng(seed, scenario.name, index), robot) for index in indices]
             noise_seed = batch_seed(seed, scenario.name, first)
-            verdicts = run_batch(policy, episodes, noise_seed, only=None if only is None else only - first, **options)
+            if only is None:
+                options["report"] = part(report, first, len(indices), count)
+            else:
+                options |= {"report": report, "only": only - first}
+            verdicts = run_batch(policy, episodes, noise_seed, **options)
             for i, verdict in sorted(verdicts.items()):
                 results.append(EpisodeResult(scenario.name, first + i, scene=describe(episodes[i]), **verdict))
     return results

@@ -30,7 +30,7 @@ def _can_replay(evaluation: Evaluation, result: EpisodeResult) -> bool:
 
 
 def replay_command(evaluation: Evaluation, result: EpisodeResult) -> str:
-    """The command that runs one episode again exactly as it went, and writes its animation."""
+    """The command that runs one episode again, on a CPU exactly as it went, and writes its animation."""
     count = next(len(cell.results) for cell in evaluation.cells if cell.name == result.cell)
     source = "--suite" if evaluation.suite in suites.SUITES else "--scenario"
     words = ["vofa", "demo", "--policy", evaluation.policy, source, evaluation.suite, "--episodes", str(count)]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from vofa_sim2real.core import judge, t1
+from vofa_tasks.common.progress import Report, part, unreported
 from vofa_tasks.evaluation.batches import BATCH, batch_seed, step_only, without_resets
 from vofa_tasks.evaluation.motion import MotionMeter
 from vofa_tasks.evaluation.results import EpisodeResult
@@ -37,6 +38,15 @@ class Walk:
     kick: float = 0.0
     """Added to the trunk's velocity at ``KICK_TIME``, in a direction that is drawn."""
 
+    @property
+    def stop(self) -> float:
+        """When it is told to stand."""
+        return LEAD_IN + self.walk if self.walk else 0.0
+
+    @property
+    def seconds(self) -> float:
+        return self.stop + self.stand
+
 
 WALKS = (
     *(Walk(f"{force}N", force) for force in (0, 40, 80, 120)),
@@ -63,16 +73,25 @@ def _kick(env: Any, speed: float) -> None:
     robot.write_root_com_velocity_to_sim_index(root_velocity=velocity)
 
 
-def run_walk(policy: Policy, walk: Walk, count: int, seed: int, **options: Any) -> list[EpisodeResult]:
+def run_walk(
+    policy: Policy, walk: Walk, count: int, seed: int, report: Report = unreported, **options: Any
+) -> list[EpisodeResult]:
     results: list[EpisodeResult] = []
     for first in range(0, count, BATCH):
-        verdicts = _run_batch(policy, walk, min(BATCH, count - first), batch_seed(seed, walk.name, first), **options)
+        size, noise_seed = min(BATCH, count - first), batch_seed(seed, walk.name, first)
+        verdicts = _run_batch(policy, walk, size, noise_seed, part(report, first, size, count), **options)
         results += [EpisodeResult(walk.name, first + i, **verdict) for i, verdict in enumerate(verdicts)]
     return results
 
 
 def _run_batch(
-    policy: Policy, walk: Walk, count: int, seed: int, overrides: Sequence[str], launcher_args: dict[str, Any] | None
+    policy: Policy,
+    walk: Walk,
+    count: int,
+    seed: int,
+    report: Report,
+    overrides: Sequence[str],
+    launcher_args: dict[str, Any] | None,
 ) -> list[dict[str, Any]]:
     cfg = without_resets(policy.env_cfg(overrides), count, seed)
     command_by_hand(cfg)
@@ -85,9 +104,10 @@ def _run_batch(
         meter, running = MotionMeter(env), torch.arange(env.num_envs, device=env.device) < count
         ended, moved, steps = (torch.zeros(env.num_envs, device=env.device) for _ in range(3))
         sums = torch.zeros(env.num_envs, 2, device=env.device)
-        stop, arms = LEAD_IN + walk.walk if walk.walk else 0.0, env.joint_ids("left_arm", "right_arm")
-        for step in range(round((stop + walk.stand) * t1.CONTROL_HZ)):
+        stop, arms = walk.stop, env.joint_ids("left_arm", "right_arm")
+        for step in range(round(walk.seconds * t1.CONTROL_HZ)):
             time = step * t1.CONTROL_DT
+            report((time + t1.CONTROL_DT) / walk.seconds)
             velocity[:] = velocity.new_tensor((walk.speed, 0.0, 0.0, time >= stop))
             force[:] = force.new_tensor((-walk.force / 2 * (time >= 1.0), 0.0, 0.0) * 2 + (0.3, 0.0))
             if walk.kick and step == round(KICK_TIME * t1.CONTROL_HZ):
