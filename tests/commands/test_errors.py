@@ -9,6 +9,7 @@ import torch
 from vofa_tasks import cli
 from vofa_tasks.cli import play, train
 from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.learning.machine import has_isaac_sim
 from vofa_tasks.learning.stages import STAGES
 
 MAINS = {"vofa": cli.main, "train": train.main, "play": play.main}
@@ -19,6 +20,8 @@ EARLIER = json.dumps({"cells": [{"name": "front", "episodes": 1}]}, indent=1)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "out.json").write_text(EARLIER)
+    (tmp_path / "small.yaml").write_text("box: {mass: 3}")
+    (tmp_path / "soft.yaml").write_text("floor: {slope: 0.02}")
     (tmp_path / "typo.yaml").write_text("box: {mas: 3}")
     (tmp_path / "centimetres.yaml").write_text("box: {size: [100, 100, 70]}")
     (tmp_path / "teacher.pt").symlink_to(STAGES["teacher"].shipped)
@@ -46,6 +49,21 @@ def folder(tmp_path, monkeypatch):
         ("vofa evaluate --json out.json env.sim.dt=0.003", "does not divide"),
         ("vofa evaluate --json out.json physics=bullet", "bullet"),
         ("vofa evaluate --json out.json --device cuda physics=mujoco_cpu", "--device cpu"),
+        ("vofa evaluate --json out.json physics=isaacsim_physx", "Isaac Sim"),
+        ("vofa evaluate --scenario small.yaml --json small.yaml", "another of this command's files"),
+        ("vofa evaluate --policy other.pt --report ./other.pt", "another of this command's files"),
+        ("vofa evaluate --json small.yaml", "not an earlier result"),
+        ("vofa evaluate --report out.json", "not an earlier result"),
+        ("vofa evaluate --json new --report new", "a file of its own"),
+        ("vofa evaluate --policy teacher --policy student", "--policy is given twice"),
+        ("vofa evaluate --scenario small.yaml --scenario typo.yaml", "--scenario is given twice"),
+        ("vofa export --policy student --policy other.pt --out bundle", "--policy is given twice"),
+        ("vofa bench --json small.yaml", "not an earlier result"),
+        ("vofa pipeline --out run --scenario soft.yaml", "hard, level floor"),
+        ("vofa pipeline --out run --from nowhere", "no checkpoint file"),
+        ("train --task VOFA-FALCON-v0 --video", "play.py --task VOFA-FALCON-v0 --checkpoint latest --video"),
+        ("train --task VOFA-FALCON-v0 --video --video_length 200 --viz kit", "Training draws nothing"),
+        ("train --task VOFA-FALCON-v0 --logger neptune", "needs the package"),
         ("vofa demo --out out.json", ".webp"),
         ("vofa demo --episodes 500", "use vofa evaluate"),
         ("vofa demo --replay rear:7", "CELL:INDEX"),
@@ -72,11 +90,14 @@ def folder(tmp_path, monkeypatch):
 )
 def test_a_mistake_is_explained(folder, capsys, command, message):
     name, *arguments = command.split()
+    if "physx" in command and has_isaac_sim():
+        pytest.skip("Isaac Sim is installed")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
     assert MAINS[name](arguments) == 2
     error = capsys.readouterr().err
     assert message in error and "Traceback" not in error
-    assert (folder / "out.json").read_text() == EARLIER
-    assert not (folder / "logs").exists()
+    assert all(path.read_bytes() == content for path, content in before.items())
+    assert not (folder / "logs").exists() and not (folder / "run/pipeline.json").exists()
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has CUDA")

@@ -142,6 +142,35 @@ def test_a_run_moves_to_another_machine_with_its_state_and_newest_checkpoints_al
     assert student.settings.overrides[LENGTH] == "2" and fake.exported == ["moved/student/model_2.pt"]
 
 
+def test_a_stage_that_misses_its_criterion_trains_on_twice_and_then_stops_the_pipeline(fake, capsys):
+    fake.success, fake.length = lambda policy, suite: 0.85 if "teacher" in policy else 1.0, 10
+    assert vofa("pipeline --out run") == 1
+    output = capsys.readouterr().out
+    assert output.count("Not yet") == 3 and "The teacher never met its criterion: 85.0%" in output
+    assert Path("run/teacher/model_14.pt").exists() and not Path("run/student").exists()
+    fake.runs = []
+    assert vofa("pipeline --out run --keep-going") == 1
+    assert [run.settings.task for run in fake.runs] == ["VOFA-Student-v0"] and fake.exported
+
+
+def test_a_transfer_continues_from_its_own_copies(fake):
+    shutil.copytree(STAGES["student"].shipped.parent, "old")
+    killed(fake, "pipeline --out run --from old", "controller", 1)
+    shutil.rmtree("old")
+    assert vofa("pipeline --out run") == 0
+    assert [run.start for run in fake.runs[1:]] == [
+        "run/controller/model_1.pt",
+        *(f"run/start/{n}.pt" for n in list(STAGES)[1:]),
+    ]
+
+
+def test_the_old_scenes_are_mixed_in_on_the_users_robot(fake):
+    Path("mine.yaml").write_text("robot: t1\nhead_payload: 0.4\ncamera: {position: [0.12, 0.0, 0.15]}")
+    assert vofa("pipeline --out run --scenario mine.yaml --budget 0.01") == 0
+    scenes = suites.load(Path(fake.runs[0].inputs["scenario"])) + suites.load(Path("run/default.yaml"))
+    assert {(s.robot, s.head_payload, s.camera.position) for s in scenes} == {("t1", (0.4, 0.4), (0.12, 0.0, 0.15))}
+
+
 def test_a_folder_of_release_0_4_continues(fake, shipped):
     Path("run/controller").mkdir(parents=True)
     settings = {"seed": 1, "budget": 1.0, "scenario": None, "overrides": []}

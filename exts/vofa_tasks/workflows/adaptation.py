@@ -5,7 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from vofa_sim2real.core.episode import draw, episode_rng
 from vofa_sim2real.core.scenario import Scenario
+from vofa_tasks.learning import checkpoint as checkpoints
+from vofa_tasks.learning import networks
+from vofa_tasks.push.episodes import Episodes
 
 OWN, DEFAULT = "your scenario", "the default scene"
 Scores = dict[str, dict[str, float]]
@@ -13,7 +17,14 @@ Scores = dict[str, dict[str, float]]
 
 
 def _on_users_robot(scenario: Scenario, own: Sequence[Scenario], name: str) -> Scenario:
-    return scenario.model_copy(update={"name": name, "camera": own[0].camera, "head_payload": own[0].head_payload})
+    hardware = {key: getattr(own[0], key) for key in ("robot", "camera", "head_payload")}
+    return scenario.model_copy(update={"name": name, **hardware})
+
+
+def require_trainable(own: Sequence[Scenario]) -> None:
+    """Raise now what training would raise only after the shipped student had been measured."""
+    robot = networks.robot(checkpoints.load("controller"))
+    Episodes([draw(scene, episode_rng(0, scene.name, 0), robot) for scene in own], 1, "cpu", 1)
 
 
 def default_scene(own: Sequence[Scenario]) -> list[Scenario]:

@@ -80,9 +80,13 @@ class _Pipeline:
         check_counts(self.settings.episodes, self.settings.seed)
         runs = {stage.name: self._plan(stage) for stage in self.stages}
         prepare_results(*self.results)
-        if self.settings.source:
-            transfer.keep_copies(self.settings.source, self.folder.path / "start")
+        if self.settings.scenario:
+            adaptation.require_trainable(self.settings.scenario)
+        starts = transfer.missing_copies(self.settings.source, self.folder.path) if self.settings.source else {}
         self.folder.save()
+        for path, checkpoint in starts.items():
+            path.parent.mkdir(exist_ok=True)
+            checkpoints.save(checkpoint, path)
         return self._adapt(runs) if self.adapting else self._train_all(runs)
 
     def _plan(self, stage: Stage) -> Run:
@@ -169,7 +173,7 @@ class _Pipeline:
         place = f"Stage {self.stages.index(stage) + 1} of {len(self.stages)}"
         print(f"{place}: the {stage.name}, {target} iterations" + (f", from {path}" if path else ""), flush=True)
         parent = {stage.parent: str(self.folder.result(stage.parent))} if stage.parent in self.done else {}
-        first = self.folder.path / "start" / f"{stage.name}.pt" if self.settings.source else None
+        first = transfer.copy_path(self.folder.path, stage.name) if self.settings.source else None
         start = str(path or first) if path or first else stage.name if self.adapting else None
         run = replace(run, inputs={**run.inputs, **parent}, start=start, from_weights=path is None)
         own = self.folder.paths(stage.name)

@@ -17,6 +17,7 @@ from vofa_tasks.common.launch import open_env, resolve
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning.machine import available_cores, launcher_args
 from vofa_tasks.learning.runner import Runner
+from vofa_tasks.learning.student import StudentSpec
 from vofa_tasks.physics.presets import backend_name
 from vofa_tasks.workflows import ranks
 from vofa_tasks.workflows.settings import LENGTH, NUM_ENVS, SEED, Settings
@@ -88,6 +89,10 @@ def _train_rank(
     if start is not None:
         transferring = run.from_weights and not run.settings.fine_tuning
         (env_cfg.inherit if transferring else env_cfg.adopt)(start)
+        sized = any(name.startswith("agent.algorithm.network") for name in run.settings.overrides)
+        if start["stage"] == "student" and not (sized or transferring):
+            # A checkpoint of format 1, or from Isaac Lab's own trainer, records no overrides but has its sizes.
+            agent_cfg.algorithm.network = StudentSpec(**start["policy"]["student"]["spec"])
     with open_env(run.settings.task, env_cfg, launcher_args(run.device)) as env:
         _require_parents_inputs(env)
         with rank.joined():

@@ -31,10 +31,11 @@ OVERRIDES = {
 """The networks have been through the default recipe's earlier phases, and need less exploration than new ones."""
 
 
-def keep_copies(source: Path, folder: Path) -> None:
-    """Copy each stage's ``STAGE.pt``, so that the pipeline can continue whatever becomes of the originals."""
-    missing = [name for name in STAGES if not (folder / f"{name}.pt").exists()]
-    loaded = {name: checkpoints.load(source / f"{name}.pt", name) for name in missing}
-    folder.mkdir(exist_ok=True)
-    for name, checkpoint in loaded.items():
-        checkpoints.save(checkpoint, folder / f"{name}.pt")
+def copy_path(pipeline: Path, stage: str) -> Path:
+    """A pipeline keeps a copy of each policy that it starts from, to continue whatever becomes of the original."""
+    return pipeline / "start" / f"{stage}.pt"
+
+
+def missing_copies(source: Path, pipeline: Path) -> dict[Path, checkpoints.Checkpoint]:
+    missing = [name for name in STAGES if not copy_path(pipeline, name).exists()]
+    return {copy_path(pipeline, name): checkpoints.load(source / f"{name}.pt", name) for name in missing}
