@@ -29,7 +29,7 @@ for module in pkgutil.walk_packages(vofa_sim2real.__path__, "vofa_sim2real."):
 if not has_dds:
     command = [Path(sys.executable).with_name("vofa-robot"), "sim", sys.argv[1]]
     refusal = subprocess.run(command, capture_output=True, text=True)
-    assert (refusal.returncode, refusal.stderr.count("\n")) == (2, 1) and "Python 3.13" in refusal.stderr, refusal
+    assert (refusal.returncode, refusal.stderr.count("\n")) == (2, 1) and "3.13" in refusal.stderr, refusal
 
 bundle = load_bundle(sys.argv[1])
 scenario = Scenario.model_validate({"box": {"position": [2, 0], "yaw": 0, "mass": 4}, "goals": [[3.5, 0]]})
