@@ -17,8 +17,6 @@ _STEP_BIT = 2
 """The collision bit of the floor's steps, which only the robot meets."""
 _SOLVER_TOLERANCE = 1e-6
 """That of the evaluation protocol."""
-_DOMINANT = 1e3
-"""A ``solmix`` with which the floor's softness prevails over that of what stands on it."""
 
 
 class Part(NamedTuple):
@@ -70,7 +68,8 @@ def build_model(episode: Episode) -> tuple[mujoco.MjModel, list[Part]]:
         hinge = spec.joint(joint.name)
         hinge.armature, hinge.frictionloss = joint.motor.armature * scale, friction
     for geom in spec.worldbody.geoms:
-        geom.solref[0], geom.solmix = floor_time_constant(episode.floor_softness), _DOMINANT
+        # A contact takes the mean of its two shapes' time constants, and whatever stands on the floor is hard.
+        geom.solref[0] = 2 * floor_time_constant(episode.floor_softness) - floor_time_constant(0.0)
     for link in robot.link_names:
         for geom in spec.body(link).geoms:
             geom.conaffinity |= _STEP_BIT
