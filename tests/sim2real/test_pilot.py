@@ -71,7 +71,9 @@ def test_something_put_in_the_way_is_not_touched():
     assert robot.least_gap > 0.1
 
 
-@pytest.mark.parametrize(("fault", "value", "cause"), [("health", Health.COVERED, "camera"), ("is_tracked", False, "pose")])
+@pytest.mark.parametrize(
+    ("fault", "value", "cause"), [("health", Health.COVERED, "camera"), ("is_tracked", False, "pose")]
+)
 def test_a_lost_sensor_is_waited_for_and_then_ends_the_job(fault, value, cause):
     robot = under_way(straight())
     sound = getattr(robot, fault)

@@ -135,8 +135,7 @@ class Guard:
         if touch is None and box is not None and intent.push is not None:
             poses = intent.push.at(intent.push.locate(box.pose[:2]) + _ROUTE_AHEAD)
             if situation.hand_gap(box) < _AT_BOX:
-                remaining = intent.push.length - intent.push.locate(box.pose[:2])
-                travel = np.clip(_HORIZON * ahead, 0.0, max(remaining, 0.0) + 0.02)
+                travel = _HORIZON * max(situation.velocity[0], 0.0)
                 poses = np.vstack([box.pose + np.outer(travel, (*direction(pose.yaw), 0.0)), poses])
             for slide in intent.slides:
                 points = set_back_walls(points, slide, *box.size[:2])

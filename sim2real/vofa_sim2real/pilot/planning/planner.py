@@ -22,6 +22,8 @@ _STUDENT_PERSON_GAP = 0.5
 """Metres round a person that the student's box keeps clear of, besides its own wide margin."""
 _FEWEST_UNSEEN = 3
 """Points of a box's way that must be unseen for a look to be worth its walk."""
+_SHADOW, _MOST_HIDDEN = 1.5, 15
+"""Beyond this many metres from the box, no more than this many of them may be hidden from every look."""
 _LOOK_WORTH = 0.5
 """The metres of detour that a first look at each of them is worth."""
 _BOX_DEPTH = 0.9
@@ -66,8 +68,15 @@ class Planner:
         if len(unseen) < _FEWEST_UNSEEN:
             return plan
         solid, earlier = self._solid(floor), np.reshape(request.viewpoints, (-1, 2))
-        # What an earlier look should have shown, and did not, will not be seen: it may be a floor that gives no depth.
-        unseen = unseen[~survey.visible(solid, earlier, unseen).any(axis=0)]
+        # Floor that two looks should have shown, and did not, lies behind something that the map lacks.
+        is_hidden = survey.visible(solid, earlier, unseen).sum(axis=0) >= 2
+        if (
+            len(hidden := unseen[is_hidden & (gaps(unseen, task.box.pose, *task.box.size[:2]) > _SHADOW)])
+            > _MOST_HIDDEN
+        ):
+            why = f"the box would cross floor near {point_name(hidden.mean(axis=0))} that is closed off from view"
+            return Refusal("no_way", f"Move {task.index + 1} cannot be done: {why}.")
+        unseen = unseen[~is_hidden]
         if len(unseen) < _FEWEST_UNSEEN:
             return plan
         view = survey.choose_viewpoint(floor, solid, route.ways, unseen, route.stance, earlier)

@@ -41,7 +41,9 @@ _CELL, _FINE_CELL, _FINE_RADIUS, _HEADINGS = 0.15, 0.04, 0.4, 36
 """Nodes in one cell count as one. Cells are finer near the goal, where a small correction must not be lost."""
 _NEAR_END = 0.5
 """Within this many metres of an end that is too near something, the box may pass as near."""
-_BATCH, _GREED, _MAX_EXPANSIONS = 192, 1.4, 60_000
+_BATCH, _GREED = 192, 1.4
+_MAX_EXPANSIONS, _EXPANSIONS_PER_AREA = 12_000, 40
+"""The search ends after this many nodes, and this many more for each square metre."""
 _TIGHTEST_BEND = 1.2
 _BEND_LENGTHS = 0.9
 """No planned push bends more than this in 1/m, or by more than this many radians over the box's length."""
@@ -118,7 +120,7 @@ class PushSearch:
         self._cheapest: dict[int, float] = {}
         self._add(poses, faces, walks, np.full(len(faces), -1))
         best: tuple[float, int, Array] | None = None
-        for _ in range(_MAX_EXPANSIONS // _BATCH):
+        for _ in range(int(_MAX_EXPANSIONS + _EXPANSIONS_PER_AREA * self._floor.area) // _BATCH):
             bound = best[0] if best else math.inf
             ids = [heapq.heappop(self._open)[1] for _ in range(_BATCH) if self._open and self._open[0][0] < bound]
             if not ids:
