@@ -27,6 +27,8 @@ _ROUTE_AHEAD = np.arange(0.2, 1.3, 0.2)
 _PERSON_HORIZON = np.array([0.0, 0.5, 1.0, 1.5])
 _LEAST_GAP, _CLOSING = 0.03, 0.02
 """A motion is stopped if it would leave less than this gap, and would close it by this much. In metres."""
+_ARMS_FORWARD = 0.06
+"""With its arms forward, the robot reaches this many metres less to either side."""
 _RANGE = 3.5
 _CHECK_PERIOD = 0.1
 _HANDS_ON, _STALL_TIME, _STALL_DISTANCE = 0.15, 3.6, 0.12
@@ -130,7 +132,8 @@ class Guard:
         trunk = place(pose, np.outer(_HORIZON, Pose(0.0, 0.0, turn * _HORIZON[2] / 2).to_parent((ahead, left))))
         if intent.walk is not None:
             trunk = np.concatenate([trunk, intent.walk.at(intent.walk.locate(pose[:2]) + _ROUTE_AHEAD)])
-        touch = _first_touch(np.linalg.norm(trunk[:, None] - points, axis=-1) - situation.figure.radius, points)
+        radius = situation.figure.radius - _ARMS_FORWARD * (intent.push is not None)
+        touch = _first_touch(np.linalg.norm(trunk[:, None] - points, axis=-1) - radius, points)
 
         if touch is None and box is not None and intent.push is not None:
             poses = intent.push.at(intent.push.locate(box.pose[:2]) + _ROUTE_AHEAD)

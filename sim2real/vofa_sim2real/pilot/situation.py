@@ -22,6 +22,8 @@ HAND_RADIUS, KNEE_REACH = 0.03, 0.26
 """The second is how far ahead of the trunk the knees and toes come while walking."""
 _VELOCITY_GAIN, _PITCH_GAIN = 0.15, 0.08
 """The share of each new reading that a filter takes."""
+_SLOWEST_PERSON, _WIDEST_PERSON = 0.4, 0.3
+"""A lower speed, in m/s, or a larger radius, in metres, is taken for noise."""
 _LOWEST_GAZE = 1.1
 """Radians below the horizon."""
 
@@ -76,7 +78,15 @@ class Situation:
             if all(math.dist(person.position, mover.position) > 2 * person.radius for mover in scene.movers)
             and (np.linalg.norm(self.obstacles - person.position, axis=1) < person.radius).any()
         ]
-        self.people = (*scene.movers, *remembered)
+        seen = [
+            replace(
+                mover,
+                velocity=mover.velocity if math.hypot(*mover.velocity) > _SLOWEST_PERSON else (0.0, 0.0),
+                radius=min(mover.radius, _WIDEST_PERSON),
+            )
+            for mover in scene.movers
+        ]
+        self.people = (*seen, *remembered)
 
     @property
     def scene(self) -> Scene:
