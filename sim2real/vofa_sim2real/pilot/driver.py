@@ -55,7 +55,9 @@ class Driver:
         yield from self.release()
         if hazard is not None:
             yield Stand()
-            if hazard.kind in _CAUSES:
+            if hazard.place is not None:
+                yield from self.perform("looking", walking.watch(self._situation, hazard.place, 0.0))
+            elif hazard.kind in _CAUSES:
                 yield from self._wait_out(hazard, intent)
         return hazard
 

@@ -33,6 +33,8 @@ _RANGE = 3.5
 _CHECK_PERIOD = 0.1
 _HANDS_ON, _STALL_TIME, _STALL_DISTANCE = 0.15, 3.6, 0.12
 """With the hands this near for this many seconds, a box must have moved this many metres."""
+_BOX_BLUR = 0.05
+"""A moving box leaves marks of its own in the map, up to this many metres outside it."""
 _AT_BOX = 0.25
 """With the hands this near, the box is taken to go where the robot does."""
 
@@ -41,6 +43,7 @@ class Hazard(NamedTuple):
     kind: Literal["camera", "pose", "person", "obstacle", "stall", "tipping"]
     reason: str
     """Completes the sentence "The robot stopped because ..."."""
+    place: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,10 +143,13 @@ class Guard:
             if situation.hand_gap(box) < _AT_BOX:
                 travel = _HORIZON * max(situation.velocity[0], 0.0)
                 poses = np.vstack([box.pose + np.outer(travel, (*direction(pose.yaw), 0.0)), poses])
+                points = points[gaps(points, box.pose, *box.size[:2]) > _BOX_BLUR]
             for slide in intent.slides:
                 points = set_back_walls(points, slide, *box.size[:2])
             touch = _first_touch(gaps(points, np.vstack([box.pose, poses]), *box.size[:2]), points)
-        return None if touch is None else Hazard("obstacle", f"something is in its way near {point_name(touch)}")
+        if touch is None:
+            return None
+        return Hazard("obstacle", f"something is in its way near {point_name(touch)}", (touch[0], touch[1]))
 
     def _box_hazard(self) -> Hazard | None:
         box = _box(self._situation, self._intent)

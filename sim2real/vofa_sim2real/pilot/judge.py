@@ -13,7 +13,7 @@ from .planning import Task
 
 _MARGIN, _FALSE_REPORT_MARGIN = 1.5, 3.5
 """Standard deviations by which a box must be within its tolerance, and within the distance of a false report."""
-_CORRECTABLE = np.array([0.35, 0.5])
+_CORRECTABLE = np.array([0.42, 0.5])
 """A push cannot be relied on to lessen an error that is under these shares of the two tolerances."""
 
 

@@ -34,9 +34,9 @@ _BOX_COMFORT, _ROBOT_COMFORT = 0.4, 0.35
 _ARC_LENGTH, _ARC_BENDS = 0.3, np.array([0.0, 0.35, -0.35, 1.0, -1.0])
 _DOCK_RANGE, _DOCK_SAMPLES, _DOCK_BEND, _DOCK_TURN, _DOCKS_CHECKED = 3.3, 24, 1.0, 0.8, 24
 """The longest curve in metres, its points, its share of the tightest bend, its turn in radians, tries in a batch."""
-_SLACK, _YAW_SLACK = 0.3, 0.45
+_SLACK, _YAW_SLACK = 0.38, 0.45
 """The shares of the tolerances by which a plan may miss, to save a push."""
-_SHORTEST_PUSH = 0.015
+_SHORTEST_PUSH = 0.02
 _CELL, _FINE_CELL, _FINE_RADIUS, _HEADINGS = 0.15, 0.04, 0.4, 36
 """Nodes in one cell count as one. Cells are finer near the goal, where a small correction must not be lost."""
 _NEAR_END = 0.5

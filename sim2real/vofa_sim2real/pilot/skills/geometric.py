@@ -131,7 +131,9 @@ class _Pusher:
         is_close = stance.gap < _CLOSE
         self._rest = self._rest if is_close else seen
         along, to_go = max(self._rest, seen - stance.gap), self.path.length - seen + stance.gap
-        if is_close and to_go < _STOPPING_TIME * (self._speed + self._effort / 2):
+        if seen > self._rest + 2 * _CLOSE:
+            to_go = min(to_go, self.path.length - seen)
+        if is_close and to_go < min(_STOPPING_TIME * (self._speed + self._effort / 2), self.path.length / 3):
             return None
         self._is_pushing = stance.gap < _TOUCHING or along > self._rest + _CLOSE
 
