@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from vofa_sim2real.core.bundle import Bundle, load_bundle
 from vofa_sim2real.core.episode import Episode, draw, episode_rng
 from vofa_sim2real.core.geometry import Array, Pose
-from vofa_sim2real.core.scenario import Scenario, load_scenarios
+from vofa_sim2real.core.scenario import load_scenarios
 from vofa_sim2real.core.t1 import CONTROL_DT
 from vofa_sim2real.pilot import Pilot
 from vofa_sim2real.pilot.outline import gaps, perimeter, place

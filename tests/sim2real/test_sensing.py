@@ -105,6 +105,15 @@ def test_the_map_shows_a_low_pallet_hides_what_is_behind_a_box_and_forgets(gloss
     assert not is_occupied(stage.run(1.2), (2.2, -1.0), 0.7)
 
 
+@pytest.mark.parametrize("glossy", [False, True])
+def test_a_thin_wall_stays_whole_and_thin_while_the_robot_walks_along_it(glossy):
+    stage = Stage([(2.5, -0.65, 0.0, 3.0, 0.1, 1.4), *ROOM], glossy=glossy).look_round()
+    stage.run(4.0, (0.6, 0.0, 0.0))
+    assert all(is_occupied(stage, (x, -0.62), 0.13) for x in np.arange(1.1, 3.6, 0.1))
+    assert not any(is_occupied(stage, (x, -0.25), 0.15) for x in np.arange(1.1, 3.6, 0.1))
+    assert not is_occupied(stage, (5.0, 0.8), 0.25)
+
+
 def test_the_robots_own_arms_are_no_obstacle():
     stage = Stage(ROOM, joints=ARMS_FORWARD).look_round().run(0.5, head=(0.0, 0.7))
     assert (stage.cast([])[1] == -2).sum() > 100

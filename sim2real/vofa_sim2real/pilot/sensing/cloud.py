@@ -46,7 +46,7 @@ def grow(mask: Mask, shape: tuple[int, ...], pixels: int = 1) -> Mask:
 
 def despeckle(depth: Array) -> Array:
     """Makes NaN of each pixel that fewer than two neighbours agree with, such as those that fly between surfaces."""
-    inverse = np.pad(1.0 / depth, 1, constant_values=np.nan)
+    inverse = cv2.copyMakeBorder(1.0 / depth, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(math.nan,))
     centre = inverse[1:-1, 1:-1]
     tolerance = 3 * INVERSE_DEPTH_NOISE + (4.0 / depth.shape[1]) * centre
     rows, columns = depth.shape

@@ -150,7 +150,7 @@ class Localiser:
         """Of the pose that begins a block, as seen from another, along the job's axes."""
         frame, block = self.filter[seen_from], self.filter[key]
         jacobian = turning(frame[2] - self.filter["job"][2]) @ relative_jacobian(frame, block)
-        return self.filter.covariance([seen_from, key], np.pad(jacobian, ((0, 0), (0, len(block) - 3)))) + _UNMODELLED
+        return jacobian @ self.filter.covariance([seen_from, key])[:6, :6] @ jacobian.T + _UNMODELLED
 
     @property
     def camera_yaw_std(self) -> float:

@@ -101,7 +101,8 @@ class Mapper:
         prior = localiser.tilt_covariance(cloud.posture)
         if correction := fit_floor(cloud, prior) or fit_walls(cloud, prior):
             localiser.level(cloud.posture, correction)
-            cloud = Cloud(frame, depth, self._camera, localiser.posture())
+            own, cloud = cloud.own, Cloud(frame, depth, self._camera, localiser.posture())
+            cloud.own = own
         variances = np.diag(localiser.tilt_covariance(cloud.posture))
         cloud.label(math.sqrt(variances[:2].max()), self._border(frame.depth))
         return cloud

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ...core.geometry import Array
-from .cloud import BLIND, MAX_RANGE, Cloud, grow
+from .cloud import BLIND, INVERSE_DEPTH_NOISE, MAX_RANGE, Cloud, grow
 from .planar import Indices, Mask, Points, PoseLike, to_local, to_parent, unit
 from .scene import Cell, Grid
 
@@ -20,6 +20,8 @@ CEILING = 1.5
 MAX_CELLS = 800
 """Along each axis. Beyond that, the end farther from the robot is forgotten."""
 _HEIGHT_ERROR = 0.03
+_ASIDE = np.array([[-0.12j], [0.0], [0.12j]], np.complex64)
+"""A cell is cleared only if rays pass this many metres to its sides too: others may just graze a wall."""
 _GROWTH = 20
 _OCCUPIED, _MOST_EVIDENCE = 3, 6
 """A frame adds or takes two. One frame is not believed, as stereo now and then misplaces a whole surface."""
@@ -68,6 +70,12 @@ class _Fan:
         return sign * table.ravel()
 
 
+def _smoothed(cloud: Cloud, pixels: Indices) -> Points:
+    """Where some pixels are, with less of the noise that would make a distant wall thick."""
+    depth, median = cloud.depth[pixels], cv2.medianBlur(cloud.depth.reshape(cloud.shape), 5).ravel()[pixels]
+    return cloud.ray[pixels] * np.where(np.abs(median - depth) < 3 * INVERSE_DEPTH_NOISE * depth**2, median, depth)
+
+
 class Occupancy:
     def __init__(self) -> None:
         self._corner = np.zeros(2, int)
@@ -113,8 +121,9 @@ class Occupancy:
         floor, evidence, freedom, bottom, top = layers.values()
 
         pixels = np.flatnonzero(cloud.obstacle & ~in_boxes & (cloud.z < CEILING))
-        offsets = (to_parent(view, cloud.position[pixels]) - centres[0, 0]) / RESOLUTION
-        cells = np.rint(offsets.real).astype(np.intp) * centres.shape[1] + np.rint(offsets.imag).astype(np.intp)
+        offsets = (to_parent(view, _smoothed(cloud, pixels)) - centres[0, 0]) / RESOLUTION
+        rows, columns = np.rint([offsets.real, offsets.imag]).astype(np.intp)
+        cells = np.ravel_multi_index((rows, columns), centres.shape, mode="clip")
         lowest, highest = np.full(centres.shape, CEILING, np.float32), np.zeros(centres.shape, np.float32)
         np.minimum.at(lowest.ravel(), cells, cloud.z[pixels])
         np.maximum.at(highest.ravel(), cells, cloud.z[pixels])
@@ -123,23 +132,31 @@ class Occupancy:
         local = to_local((view[0], view[1], view[2] + cloud.heading), centres)
         distance = np.abs(local)
         index = fan.index(local, distance)
-        low_ray = cloud.height + fan.steepest(passing, reach, -1)[index] * distance
-        free = (low_ray < LOWEST_OBSTACLE - _HEIGHT_ERROR) & ~hit
+        lowest_slope = fan.steepest(passing, reach, -1)
+        free = (cloud.height + lowest_slope[index] * distance < LOWEST_OBSTACLE - _HEIGHT_ERROR) & ~hit
         floor[free & (freedom > 0)] = Cell.FREE
 
         suspects = np.nonzero((evidence > 0) & ~grow(hit.ravel(), hit.shape).reshape(hit.shape))
-        high_ray = cloud.height + fan.steepest(passing, reach, 1)[index[suspects]] * distance[suspects]
-        gone = (low_ray[suspects] < top[suspects] - 0.02) & (high_ray > bottom[suspects])
-        evidence[suspects] -= np.minimum(2 * gone, evidence[suspects]).astype(np.int8)
+        away = distance[suspects]
+        around = fan.index(local[suspects] * (1.0 + _ASIDE / np.maximum(away, RESOLUTION)), away)
+        low_ray = cloud.height + lowest_slope[around] * away
+        high_ray = cloud.height + fan.steepest(passing, reach, 1)[around] * away
+        passed = (low_ray < top[suspects] - 0.02) & (high_ray > bottom[suspects])
+        loss = 2 * passed.all(axis=0)
         if len(blank):
             solid = np.flatnonzero(cloud.obstacle)
-            skyline = cloud.height + fan.steepest(solid, cloud.range[solid], 1, beyond=True)[index] * distance
-            blank_ray = cloud.height + fan.steepest(blank, to_floor + RESOLUTION / 2, -1)[index] * distance
-            unanswered = (blank_ray < LOWEST_OBSTACLE) & (skyline < 0.0)
+            skyline = fan.steepest(solid, cloud.range[solid], 1, beyond=True)
+            blank_slope = fan.steepest(blank, to_floor + RESOLUTION / 2, -1)
+
+            def is_unanswered(where: Indices, away: Array) -> Mask:
+                reaches_floor = cloud.height + blank_slope[where] * away < LOWEST_OBSTACLE
+                return reaches_floor & (cloud.height + skyline[where] * away < 0.0)
+
+            unanswered = is_unanswered(index, distance)
             floor[unanswered & (floor == Cell.UNSEEN) & (freedom >= 2)] = Cell.NO_RETURN
-            in_range = np.hypot(distance[suspects], cloud.height - top[suspects]) > BLIND
-            evidence[suspects] -= unanswered[suspects] & in_range & (evidence[suspects] > 0)
+            loss += is_unanswered(around, away).all(axis=0) & (np.hypot(away, cloud.height - top[suspects]) > BLIND)
             free |= unanswered & ~hit
+        evidence[suspects] = np.maximum(evidence[suspects] - loss, 0)
 
         where = np.nonzero(hit)
         is_new = evidence[where] == 0
@@ -150,8 +167,9 @@ class Occupancy:
         hits = Hits(complex(centres[0, 0]), standing, standing & (freedom >= _LONG_FREE))
         freedom[where] = np.maximum(freedom[where] - 3, 0)
         # Stereo now and then loses a whole surface, and shows floor behind it. So new floor takes frames in a row.
-        freedom *= free | (floor != Cell.UNSEEN)
-        freedom += free & (freedom < _MOST_FREE)
+        gained = freedom + (free & (freedom < _MOST_FREE))
+        self._layers["freedom"] *= self._layers["floor"] != Cell.UNSEEN
+        np.copyto(freedom, gained, where=free)
         return hits
 
     def vacate(self, box: Array, margin: float, side_std: Array) -> None:
