@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 # The tests build CPU tensors and expect mujoco_cpu. This comes before torch loads, and covers child processes too.
 if not os.environ.get("VOFA_TEST_GPU"):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+gc.set_threshold(200_000)  # as the commands do, for speed
 
 
 @pytest.fixture(scope="session")

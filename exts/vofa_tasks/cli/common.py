@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -15,10 +17,15 @@ from vofa_tasks.learning.machine import for_device
 from vofa_tasks.learning.stages import STAGES
 from vofa_tasks.suites import SUITES
 
+_GC_THRESHOLD = 200_000
+
 
 def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Parse, call the command's ``handler``, and turn a user's mistake into a message. Returns the exit status."""
     args, rest = parser.parse_known_args(argv)
+    # torch and Warp load a million objects that live to the end. Sweeping them takes a third of a short command.
+    gc.set_threshold(_GC_THRESHOLD)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A cell's name that the terminal cannot show must not cost the user a finished evaluation.
         sys.stdout.reconfigure(errors="backslashreplace")
