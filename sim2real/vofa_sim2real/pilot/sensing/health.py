@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
 from ...core.camera import MAX_DEPTH
 from .cloud import MAX_RANGE, Cloud
 from .frame import MAX_DEPTH_AGE, Frame
-from .scene import Health
+from .scene import ORIGIN, Health
 
 _TOUCHING = 0.15
 """Depth under this many metres is something on the lens."""
 _LEAST_SHARE = 0.02
 """Of an image's pixels: fewer say nothing."""
 _MILLIMETRE_MEDIAN = 350.0
-_BLIND_WALK = 0.7
-"""Seconds for which the robot may walk while it sees nothing but a glossy floor, or a box that is too near."""
+_BLIND_WALK = 0.35
+"""Metres that the robot may walk while it sees nothing but a glossy floor, or a box that is too near."""
 
 
 class HealthCheck:
     def __init__(self) -> None:
-        self._is_glossy, self._walked = False, 0.0
-        """Whether the floor was missing from the last frame that showed anything, and when that was."""
+        self._is_glossy, self._odometry = False, ORIGIN
+        """Whether the floor was missing from the last frame that showed anything, and where that was taken."""
 
     def assess(self, frame: Frame, cloud: Cloud, is_at_box: bool) -> Health:
         """``is_at_box`` says that a box is near enough to fill the view."""
@@ -47,11 +49,10 @@ class HealthCheck:
         elif (solid | (too_near & is_at_box))[: len(depth) * 3 // 4].sum() < least / 2:
             health = Health.COVERED
         else:
-            self._is_glossy = np.count_nonzero(np.abs(heights) < 0.1) < least
-            self._walked = frame.reading.walked
+            self._is_glossy = bool(np.count_nonzero(cloud.flat & (cloud.z < 0.3)) < least)
+            self._odometry = frame.reading.odometry
             return Health.OK
-        sees_only_floor = (
-            self._is_glossy and cloud.ray_z.max() < -cloud.height / MAX_RANGE and not too_near.mean() > 0.3
-        )
-        is_excused = sees_only_floor or (is_at_box and too_near.mean() > 0.1)
-        return Health.OK if is_excused and frame.reading.walked - self._walked < _BLIND_WALK else health
+        sees_only_floor = cloud.ray_z.max() < -cloud.height / MAX_RANGE and too_near.mean() < 0.3
+        is_excused = (self._is_glossy and sees_only_floor) or (is_at_box and too_near.mean() > 0.1)
+        walked = math.dist(frame.reading.odometry[:2], self._odometry[:2])
+        return Health.OK if is_excused and walked < _BLIND_WALK else health
