@@ -192,7 +192,7 @@ def test_looking_at_a_glossy_floor_alone_is_no_fault_until_the_robot_walks_on():
     stage = Stage([BOX, *ROOM], glossy=True).run(0.5, head=(0.0, 0.3)).run(0.5, head=(0.9, 1.0))
     stage.run(1.0, (0.0, 0.0, 0.01))
     assert stage.scene.health is Health.OK
-    assert stage.run(1.4, (0.3, 0.0, 0.0)).scene.health is Health.EMPTY
+    assert stage.run(1.4, (-0.3, 0.0, 0.0)).scene.health is Health.EMPTY
 
 
 def test_the_student_is_shown_the_chosen_box_on_an_open_floor():

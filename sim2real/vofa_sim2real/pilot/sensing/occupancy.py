@@ -120,7 +120,8 @@ class Occupancy:
         layers, centres = self._window(to_parent(view, ends / np.abs(ends) * lengths), 2 * RESOLUTION)
         floor, evidence, freedom, bottom, top = layers.values()
 
-        pixels = np.flatnonzero(cloud.obstacle & ~in_boxes & (cloud.z < CEILING))
+        # Pixels along a box's edge may lie anywhere between it and what is behind.
+        pixels = np.flatnonzero(cloud.obstacle & ~grow(in_boxes, cloud.shape) & (cloud.z < CEILING))
         offsets = (to_parent(view, _smoothed(cloud, pixels)) - centres[0, 0]) / RESOLUTION
         rows, columns = np.rint([offsets.real, offsets.imag]).astype(np.intp)
         cells = np.ravel_multi_index((rows, columns), centres.shape, mode="clip")
