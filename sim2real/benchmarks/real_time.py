@@ -1,7 +1,7 @@
 """Measures the bridge in real time, through the real SDK. Run it on an idle machine.
 
 ``episodes`` gives the success rate and the loop's period, beside the same episodes run with no SDK.
-``endurance`` gives the bridge's memory and the loop's period over the longest job: one box, to and fro.
+``endurance`` gives the bridge's memory and the loop's period over a long job: one box, to and fro.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ def report_timing(records: list[Path]) -> None:
 def episodes(args: argparse.Namespace, folder: Path) -> None:
     bundle = load_bundle(args.bundle)
     sensors = {"pose": "own" if args.pose == "learned" else "tracked"}
-    scenario = Scenario.model_validate({"camera": bundle.manifest.camera, "sensors": sensors})
+    scenario = Scenario.model_validate({"camera": bundle.manifest.camera, "sensors": sensors, "clutter": {}})
     records = [folder / f"{index}.mcap" for index in range(args.count)]
     through_sdk: Counter[str] = Counter()
     direct: Counter[str] = Counter()
@@ -72,13 +72,14 @@ def episodes(args: argparse.Namespace, folder: Path) -> None:
 
 
 def endurance(args: argparse.Namespace, folder: Path) -> None:
-    record, job = folder / "endurance.mcap", folder / "job.yaml"
+    record, room, job = folder / "endurance.mcap", folder / "room.yaml", folder / "job.yaml"
+    room.write_text("box: {position: [2, 0]}\nclutter: {clearance: 2.5}")
     moves = [
         {"box": {"again": index > 0}, "to": {"position": [2 if index % 2 else 4, 0]}, "tolerance": {"position": 0.3}}
-        for index in range(MAX_MOVES)
+        for index in range(args.moves)
     ]
     job.write_text(yaml.safe_dump({"moves": moves}))
-    process = start(args.bundle, record, "--seed", args.seed, "--pose", args.pose, "--job", job)
+    process = start(args.bundle, record, "--seed", args.seed, "--pose", args.pose, "--scenario", room, "--job", job)
     began, bridge = time.monotonic(), psutil.Process(process.pid)
     print("Resident MB of the bridge, then of its child processes in the order in which they started:")
     while process.poll() is None:
@@ -98,6 +99,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=30, help="episodes")
     parser.add_argument("--pose", choices=("mocap", "learned"), default="learned")
+    parser.add_argument("--moves", type=int, default=MAX_MOVES, help="of the endurance run")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         {"episodes": episodes, "endurance": endurance}[args.measure](args, Path(folder))

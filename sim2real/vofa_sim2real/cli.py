@@ -122,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_run_arguments(sim)
     add = sim.add_argument
     add("--pose", choices=("learned", "mocap"), help="mocap gives the pilot the true pose (default: the scenario's)")
-    add("--scenario", type=Path, metavar="FILE", help="the boxes, job, room and sensors (default: the paper's)")
+    add("--scenario", type=Path, metavar="FILE", help="the boxes, job, room and sensors (default: a furnished room)")
     add("--cell", metavar="NAME", help="which of the file's scenarios, if it has several")
     add("--seed", type=int, default=0, help="(default: %(default)s)")
     add("--episode", type=_between(int, 0, 10**9), default=0, metavar="INDEX", help="(default: %(default)s)")

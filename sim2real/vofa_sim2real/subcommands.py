@@ -13,6 +13,7 @@ from .core.episode import draw, episode_rng
 from .core.errors import UserError
 from .core.job import Job, job_from_goals, load_job
 from .core.scenario import Scenario, load_scenarios, outside
+from .core.scene import Clutter
 from .core.schema import explain
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def run(args: Namespace) -> bool:
 
 
 def _scenario(args: Namespace) -> Scenario:
-    scenarios = load_scenarios(args.scenario) if args.scenario else [Scenario()]
+    scenarios = load_scenarios(args.scenario) if args.scenario else [Scenario(clutter=Clutter())]
     chosen = [scenario for scenario in scenarios if args.cell in (None, scenario.name)]
     if len(chosen) != 1:
         names = ", ".join(f"'{scenario.name}'" for scenario in scenarios)

@@ -25,6 +25,8 @@ Notes = dict[str, Any]
 GoalFrame = Literal["start", "room"]
 _STEPPING_SPEED = 1.0
 """A leg joint moves faster than this many rad/s only while the robot steps."""
+_PASSING_CAUSES = ("camera", "pose", "blocked")
+"""Why the pilot may wait and then go on."""
 
 
 class Task(Protocol):
@@ -175,7 +177,7 @@ class Push:
         self._logged = pilot.status, pilot.cause, len(pilot.delivered)
         if len(pilot.delivered) > delivered:
             log.info("Delivered %d of %d.", len(pilot.delivered), len(pilot.job.moves))
-        if pilot.status == "waiting" and (status, cause) != self._logged[:2]:
+        if pilot.status == "waiting" and pilot.cause in _PASSING_CAUSES and (status, cause) != self._logged[:2]:
             log.info("Waiting: %s.", _clause(pilot.reason))
         elif (status, pilot.status) == ("waiting", "working"):
             log.info("Going on.")
