@@ -25,13 +25,11 @@ HEAD_YAW, HEAD_PITCH, SHOULDER = 0, 1, 2
 class Policy(torch.nn.Module):
     """Stands still, and shows its inputs in its upper body.
 
-    The head's yaw shows the newest depth, its pitch the goal's x, and the left shoulder the number of calls. ``box()``
-    is at the goal if ``sees_arrival``. From call 25, ``fault`` is "nan", "huge" or "raise".
+    The head's yaw shows the newest depth, its pitch the goal's x, and the left shoulder the number of calls.
     """
 
-    def __init__(self, fault="", sees_arrival=False):
+    def __init__(self):
         super().__init__()
-        self.fault, self.miss = fault, 0.0 if sees_arrival else 1.0
         self.pose, self.controller = torch.tensor(POSE), Controller()
         self.goal, self.depth, self.calls = torch.zeros(2), torch.zeros(1), torch.zeros(1)
 
@@ -40,14 +38,7 @@ class Policy(torch.nn.Module):
         if depth is not None:
             self.see(depth)
         shown = torch.cat([0.01 * self.depth, 0.01 * goal[:1], 0.0001 * self.calls, torch.zeros(20)])
-        targets, late = self.hold(gyro, gravity, joint_pos, joint_vel) + shown, self.calls >= 25
-        if self.fault == "nan":
-            return targets.masked_fill(late & (torch.arange(23) == 5), float("nan"))
-        if self.fault == "huge":
-            return torch.where(late, 2e6 * (self.calls % 2) - 1e6, targets)
-        if self.fault == "raise":
-            return targets.index_select(0, torch.arange(23) + 99 * late.long())
-        return targets
+        return self.hold(gyro, gravity, joint_pos, joint_vel) + shown
 
     def see(self, depth):
         self.depth = torch.nan_to_num(depth, 0.0, 0.0, 0.0).mean().view(1)
@@ -62,7 +53,7 @@ class Policy(torch.nn.Module):
 
     @torch.jit.export
     def box(self):
-        return self.goal + self.miss
+        return self.goal + 1.0
 
     @torch.jit.export
     def reset(self):
@@ -108,9 +99,9 @@ def _files(name, kind, *arguments):
     return model_files({name: kind(*arguments)}, input_sizes(t1.NUM_JOINTS, t1.NUM_UPPER))
 
 
-def write(folder, *, speed=0.01, kp=KP, robot=t1.T1, fault="", sees_arrival=False):
+def write(folder, *, speed=0.01, kp=KP, robot=t1.T1):
     """Writes a bundle of stand-ins, without odometry if ``speed`` is None."""
-    models = _files("policy.pt", Policy, fault, sees_arrival) | _files("controller.pt", Controller)
+    models = _files("policy.pt", Policy) | _files("controller.pt", Controller)
     if speed is not None:
         models |= _files("odometry.pt", Odometry, speed)
     write_bundle(
