@@ -123,7 +123,8 @@ class Guard:
     def obstacle_hazard(self, command: Command) -> Hazard | None:
         situation, intent = self._situation, self._intent
         pose, box = situation.pose, _box(situation, intent)
-        others = box_points(other for other in situation.scene.boxes if other.id != intent.box_id)
+        nearby = (other for other in situation.scene.boxes if math.dist(other.pose[:2], pose[:2]) < _RANGE + 1.0)
+        others = box_points(other for other in nearby if other.id != intent.box_id)
         points = np.concatenate([situation.obstacles, others])
         points = points[np.linalg.norm(points - pose[:2], axis=1) < _RANGE]
         if len(points) == 0:
@@ -149,7 +150,9 @@ class Guard:
             touch = _first_touch(gaps(points, np.vstack([box.pose, poses]), *box.size[:2]), points)
         if touch is None:
             return None
-        return Hazard("obstacle", f"something is in its way near {point_name(touch)}", (touch[0], touch[1]))
+        return Hazard(
+            "obstacle", f"something is in its way near {point_name(touch)}", (float(touch[0]), float(touch[1]))
+        )
 
     def _box_hazard(self) -> Hazard | None:
         box = _box(self._situation, self._intent)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..core.geometry import Array, Pose
+from ..core.geometry import Pose
 from ..core.job import Job
 from .commands import Motion, Stand
 from .driver import WAY_PATIENCE, Driver, Steps
@@ -37,6 +38,8 @@ _MOST_MISHAPS = 3
 """Stalls and tips in one move."""
 _DOUBT_SHARE, _LEAST_DOUBT = 0.35, 0.025
 """After a push, the robot takes its bearings if its doubt about the box is over this share of the tolerance, in m."""
+_SHORTEST_RETRACE, _FARTHEST_VIEW = 1.2, 4.5
+"""Metres: the least that is worth walking back, and the most from which a box can still be judged."""
 _FRESH = 1.5
 """A box must have been measured within this many seconds of being judged."""
 _OBSTACLE_PATIENCE, _RETRY_PERIOD = 8.0, 2.0
@@ -45,6 +48,13 @@ _OBSTACLE_PATIENCE, _RETRY_PERIOD = 8.0, 2.0
 
 def _has_moved(before: Box, after: Box) -> bool:
     return math.dist(before.pose[:2], after.pose[:2]) > _MOVED or abs(wrap(after.pose.yaw - before.pose.yaw)) > _TURNED
+
+
+def _until(is_over: Callable[[], bool], motion: Motion) -> Motion:
+    for command in motion:
+        yield command
+        if is_over():
+            return
 
 
 class Mission:
@@ -66,6 +76,8 @@ class Mission:
         self._boxes: dict[int, Box] = {}
         self._origins: dict[int, Pose] = {}
         """Where each box that has been pushed stood before."""
+        self._stances: dict[int, tuple[float, float]] = {}
+        """Where the robot stood for the first push of each move."""
         self._viewpoints: list[tuple[float, float]] = []
         self._mishaps: Counter[int] = Counter()
         self._met_obstacle = False
@@ -132,50 +144,30 @@ class Mission:
             if math.dist(situation.pose[:2], place) < _CLEAR_VIEW and situation.is_bare_floor(place):
                 return
             while True:
-                plan = yield from self._ask(look_at=place, viewpoints=viewpoints)
+                plan = yield from self._ask(look_at=place, viewpoints=tuple(viewpoints))
                 if isinstance(plan, Refusal):
                     if plan.cause == "no_way" and len(viewpoints) > 1:
                         return
                     raise JobFailed(plan.cause, plan.reason)
-                motion = self._until_found(first, walking.walk_along(situation, plan.walk, place))
+                motion = _until(lambda: self._match(first), walking.walk_along(situation, plan.walk, place))
                 if not (yield from self._driver.perform("walking", motion, Intent(walk=Path(plan.walk)))):
                     break
             if self._match(first):
                 return
 
-    def _until_found(self, first: int, motion: Motion) -> Motion:
-        for command in motion:
-            if self._match(first):
-                return
-            yield command
+    def _is_over(self, task: Task, plan: Plan) -> bool:
+        """Whether a walk has shown the floor that it was for, or that the box is not where or as large as it seemed."""
+        if plan.unseen is not None:
+            return bool(np.mean(self._situation.scene.grid.at(plan.unseen) == Cell.UNSEEN) < _UNSEEN_SHARE)
+        if (box := self._situation.box(task.box.id)) is None:
+            return True
+        return max(math.dist(box.pose[:2], task.box.pose[:2]), math.dist(box.size, task.box.size)) > 2 * _MOVED
 
-    def _has_seen(self, points: Array) -> bool:
-        return bool(np.mean(self._situation.scene.grid.at(points) == Cell.UNSEEN) < _UNSEEN_SHARE)
-
-    def _until_seen(self, points: Array, motion: Motion) -> Motion:
-        for command in motion:
-            yield command
-            if self._has_seen(points):
-                return
-
-    def _until_changed(self, task: Task, motion: Motion) -> Motion:
-        """A nearer view may show that a box is not where, or as large as, it seemed."""
-        planned = np.array([*task.box.pose[:2], *task.box.size[:2]])
-        for command in motion:
-            yield command
-            box = self._situation.box(task.box.id)
-            if box is None or np.abs(planned - (*box.pose[:2], *box.size[:2])).max() > 2 * _MOVED:
-                return
-
-    def _ask(
-        self,
-        tasks: tuple[Task, ...] = (),
-        look_at: tuple[float, float] | None = None,
-        viewpoints: list[tuple[float, float]] | None = None,
-    ) -> Steps[Plan | Refusal]:
+    def _ask(self, **question: Any) -> Steps[Plan | Refusal]:
+        """``question`` holds fields of a :class:`Request`."""
         situation = self._situation
         scene = replace(situation.scene, movers=situation.people)
-        self.request, self.answer = Request(scene, situation.pose, tasks, look_at, tuple(viewpoints or ())), None
+        self.request, self.answer = Request(scene, situation.pose, **question), None
         self._driver.activity = "planning"
         while (answer := self._take_answer()) is None:
             yield Stand()
@@ -193,7 +185,7 @@ class Mission:
             if is_next_of_its_box and judge(task).finding != "off":
                 yield from self._confirm(task.index)
                 return
-        plan = yield from self._ask(tasks, viewpoints=self._viewpoints)
+        plan = yield from self._ask(tasks=tasks, viewpoints=tuple(self._viewpoints))
         if isinstance(plan, Refusal):
             yield from self._bear(plan)
             return
@@ -204,9 +196,9 @@ class Mission:
             yield from self._push(task, plan)
             return
         motion = walking.walk_along(self._situation, plan.walk, plan.look_at or task.box.pose)
-        motion = self._until_changed(task, motion) if plan.unseen is None else self._until_seen(plan.unseen, motion)
+        motion = _until(lambda: self._is_over(task, plan), motion)
         hazard = yield from self._driver.perform("walking", motion, Intent(task.box.id, walk))
-        if hazard is None and plan.look_at is not None and plan.unseen is not None and not self._has_seen(plan.unseen):
+        if hazard is None and plan.look_at is not None and not self._is_over(task, plan):
             self._viewpoints.append(self._situation.pose[:2])
             yield from self._driver.perform("looking", looking.look_at(self._situation, plan.look_at))
         self._met_obstacle |= hazard is not None and hazard.kind == "obstacle"
@@ -227,6 +219,7 @@ class Mission:
     def _push(self, task: Task, plan: Plan) -> Motion:
         situation, push = self._situation, plan.pushes[0]
         self._origins.setdefault(self._firsts[task.index], task.box.pose)
+        self._stances.setdefault(task.index, situation.pose[:2])
         motion = self._skills[task.move.skill or "geometric"](situation, task, push)
         intent = Intent(task.box.id, push=Path(push.box_path), slides=plan.slides)
         hazard = yield from self._driver.perform("pushing", motion, intent)
@@ -265,9 +258,29 @@ class Mission:
                 return task
         return None
 
+    def _retrace(self, index: int) -> Steps[bool]:
+        """Walks back towards where the move began. What it saw from there tells how far the box has really come."""
+        situation, start = self._situation, self._stances.get(index)
+        if start is None or math.dist(situation.pose[:2], start) < _SHORTEST_RETRACE:
+            return False
+        plan = yield from self._ask(walk_to=start)
+        if isinstance(plan, Refusal):
+            return False
+        place = self._task(index).box.pose[:2]
+
+        def is_over() -> bool:
+            return judge(self._task(index)).finding != "unsure" or math.dist(situation.pose[:2], place) > _FARTHEST_VIEW
+
+        beyond = 2 * np.array(start) - place
+        motion = _until(is_over, walking.walk_along(situation, plan.walk, beyond))
+        yield from self._driver.perform("checking", motion, Intent(walk=Path(plan.walk)))
+        return True
+
     def _confirm(self, index: int) -> Motion:
         """Delivers a move whose box is seen to be placed, and leaves one that needs another push."""
         task = yield from self._look_at_box(index)
+        if task is not None and judge(task).finding == "unsure" and (yield from self._retrace(index)):
+            task = yield from self._look_at_box(index)
         if task is not None and judge(task).finding == "unsure":
             yield from self._driver.perform("checking", looking.turn_round(self._situation))
             task = yield from self._look_at_box(index)

@@ -22,7 +22,7 @@ from .driver import Activity, Driver
 from .mission import Mission
 from .planning import Plan, Planner
 from .sensing import Frame, Mapper, Scene
-from .sensing.frame import thin
+from .sensing.frame import MIN_COLUMNS, MIN_ROWS
 from .situation import Situation
 from .skills import PUSH_SKILLS, PushSkill, looking
 from .status import Cause, JobFailed, Status
@@ -83,7 +83,7 @@ class Pilot:
         """``done`` and ``failed`` are final, and are said once the robot stands clear of the box."""
         if self._has_ended:
             return "done" if self._failure is None else "failed"
-        return "working" if self._why is None else "waiting"
+        return "waiting" if self._failure is None and self._driver.waiting else "working"
 
     @property
     def cause(self) -> Cause | None:
@@ -229,5 +229,6 @@ def _image(depth: ArrayLike) -> Array:
     image = np.asarray(depth)
     if image.dtype.kind not in "fiu":
         raise ValueError(f"depth must be metres, not {image.dtype}")
-    thin(image)
+    if image.ndim != 2 or image.shape[0] < MIN_ROWS or image.shape[1] < MIN_COLUMNS:
+        raise ValueError(f"depth must have two axes, and {MIN_ROWS} × {MIN_COLUMNS} pixels or more, not {image.shape}")
     return image

@@ -69,6 +69,8 @@ class Request:
     look_at: tuple[float, float] | None = None
     viewpoints: tuple[tuple[float, float], ...] = ()
     """Where the robot has already stood to look for this purpose."""
+    walk_to: tuple[float, float] | None = None
+    """Asks for a walk to this place, and nothing else."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,12 +51,17 @@ class Planner:
 
     def __call__(self, request: Request) -> Plan | Refusal:
         places = [request.pose[:2], *(task.move.to.position for task in request.tasks)]
-        floor = Floor(request.scene, np.array([*places, request.look_at or places[0]]))
+        floor = Floor(request.scene, np.array([*places, request.look_at or request.walk_to or places[0]]))
         if floor.area > MAX_AREA:
             return Refusal(
                 "too_large",
                 f"The room and the job span {floor.area:.0f} m², and the limit is {MAX_AREA:.0f} m². Split the job.",
             )
+        if request.walk_to is not None:
+            ways, end = self._ways_round_all(floor, request), np.array(request.walk_to)
+            if np.isfinite(ways.cost(end)):
+                return Plan(ways.path(end))
+            return Refusal("no_way", f"The robot has no way to {point_name(end)}.")
         if request.look_at is not None:
             return self._plan_look(floor, request, np.array(request.look_at))
         choice = self._choose_move(floor, request)
@@ -94,9 +99,12 @@ class Planner:
     def _solid(floor: Floor) -> Clearance:
         return Clearance(floor, np.concatenate([floor.fixed, box_points(floor.scene.boxes)]))
 
-    def _plan_look(self, floor: Floor, request: Request, target: Array) -> Plan | Refusal:
+    def _ways_round_all(self, floor: Floor, request: Request) -> Ways:
         room = Clearance(floor, floor.obstacles(floor.scene.boxes))
-        ways = robot_ways(floor, self._figure, room, None, request.pose[:2])
+        return robot_ways(floor, self._figure, room, None, request.pose[:2])
+
+    def _plan_look(self, floor: Floor, request: Request, target: Array) -> Plan | Refusal:
+        ways = self._ways_round_all(floor, request)
         earlier = np.reshape(request.viewpoints, (-1, 2))
         view = survey.choose_viewpoint(floor, self._solid(floor), ways, target[None], target, earlier, _BOX_DEPTH)
         if view is None:

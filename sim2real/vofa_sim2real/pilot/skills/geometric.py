@@ -66,6 +66,8 @@ _DIP, _TALL, _TALL_DIP = 0.5, 0.75, 0.75
 _SCAN, _TALL_SCAN, _SCAN_DIP, _SCAN_PERIOD = 0.6, 0.95, 0.4, 2.4
 """The head swings this far to either side, to see the box's corners and the room past them; radians and seconds."""
 _PATIENCE = 10.0
+_WALL_GAP, _WALL_GAIN = 0.04, 2.5
+"""The robot moves towards a wall no faster than this, in 1/s, times its gap beyond this many metres."""
 _WALL_COMFORT = 0.18
 """The robot stands off the face's centre to keep this many metres from what is beside it."""
 
@@ -140,9 +142,15 @@ class _Pusher:
         self._bend = _bend(self.path, along, stray, heading_error, self._tightest)
         share, spare = self._bend / self._tightest, self._grip.spare
         self._lean = _clip(_STEERING_SKEW * share, -_MOST_SKEW, _MOST_SKEW)
-        self._offset = _clip(_room_offset(self._situation, stance) - _STEERING_OFFSET * share, -spare, spare)
+        to_left, to_right = _room_beside(self._situation, stance)
+        self._offset = _clip(to_left - to_right - _STEERING_OFFSET * share, -spare, spare)
         self._speed = _clip(_SLOWING * to_go + _LEAST_SPEED / 2, _LEAST_SPEED, _SPEED)
         left, turn_rate = self._steer(stance) if self._is_pushing else self._line_up(stance)
+        # Steering away from a wall would swing the robot into it, so there the wall is left to guide the box.
+        if to_left < _WALL_COMFORT:
+            left = min(left, _WALL_GAIN * (to_left - _WALL_GAP))
+        if to_right < _WALL_COMFORT:
+            left = max(left, _WALL_GAIN * (_WALL_GAP - to_right))
         lag = self._speed * CONTROL_DT - (self._to_go - to_go) if is_close else -self._effort * CONTROL_DT
         self._effort = _clip(self._effort + _EFFORT_GAIN * lag, -_MOST_EASING, _MOST_COMMAND - self._speed)
         self._to_go = to_go
@@ -215,10 +223,11 @@ def _bend(path: Path, along: float, stray: float, heading_error: float, tightest
     return _clip(weight * following + (1.0 - weight) * finishing, -limit, limit)
 
 
-def _room_offset(situation: Situation, stance: _Stance) -> float:
-    """How far to the left of the face's centre the robot is clear of what stands beside it."""
+def _room_beside(situation: Situation, stance: _Stance) -> tuple[float, float]:
+    """The gaps to what stands to the robot's left and right, up to a comfortable one."""
     frame = stance.frame
-    offsets: Array = situation.obstacles - frame.to_parent((0.2 - stance.behind, 0.0))
+    offsets: Array = situation.obstacles - situation.pose.to_parent((situation.figure.radius / 2, 0.0))
     left = offsets[np.abs(offsets @ direction(frame.yaw)) < 0.5] @ direction(frame.yaw + math.pi / 2)
-    room = situation.figure.radius + _WALL_COMFORT
-    return float(left[left > 0].min(initial=room) + left[left < 0].max(initial=-room))
+    radius = situation.figure.radius
+    to_left, to_right = left[left > 0] - radius, -left[left < 0] - radius
+    return float(to_left.min(initial=_WALL_COMFORT)), float(to_right.min(initial=_WALL_COMFORT))
