@@ -284,6 +284,9 @@ class Mission:
         if task is not None and judge(task).finding == "unsure":
             yield from self._driver.perform("checking", looking.turn_round(self._situation))
             task = yield from self._look_at_box(index)
+        if judge(self._task(index)).finding == "tipped":
+            yield from self._driver.perform("checking", looking.sweep(self._situation))
+            task = yield from self._look_at_box(index)
         verdict, place = judge(task or self._task(index)), point_name(self._task(index).box.pose)
         if verdict.finding == "tipped":
             raise JobFailed("tipped", f"The box at {place} is not upright.")

@@ -24,12 +24,12 @@ _SLOWING = 0.9
 """The speed for each metre that remains, in 1/s."""
 _BEND_SPEED = 0.35
 """The sideways speed at which the robot swings round behind the box in a bend."""
-_SIDEWAYS_SPEED, _TURN_RATE = 0.55, 0.9
+_SIDEWAYS_SPEED, _TURN_RATE = 0.5, 0.9
 _STOPPING_TIME = 0.2
 """The box goes on for about this many seconds after the robot is told to back off."""
 _EFFORT_GAIN = 2.0
 _MOST_EASING = 0.1
-_MOST_COMMAND = 1.0
+_MOST_COMMAND = 0.9
 """A heavy box slows the robot, so the lost speed is added up, in 1/s, and asked for besides, up to this in all."""
 _STEERING_LENGTH = 0.37
 """Metres over which the box returns to its path."""
