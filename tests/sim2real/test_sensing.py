@@ -114,6 +114,12 @@ def test_a_thin_wall_stays_whole_and_thin_while_the_robot_walks_along_it(glossy)
     assert not is_occupied(stage, (5.0, 0.8), 0.25)
 
 
+def test_a_pallet_that_fills_the_view_is_not_taken_for_a_glossy_floor():
+    stage = Stage([(2.2, 0.0, 0.0, 1.2, 1.2, 0.1), *ROOM], glossy=True).look_round()
+    calibration = stage.run(2.4, (0.5, 0.0, 0.0)).run(0.3, head=(0.0, 0.9)).run(1.0).scene.calibration
+    assert abs(calibration.height + calibration.mount_position[2]) < 0.03 and is_occupied(stage, (2.0, 0.0), 0.2)
+
+
 def test_the_robots_own_arms_are_no_obstacle():
     stage = Stage(ROOM, joints=ARMS_FORWARD).look_round().run(0.5, head=(0.0, 0.7))
     assert (stage.cast([])[1] == -2).sum() > 100
@@ -189,7 +195,7 @@ def test_an_old_frame_is_late():
 
 
 def test_looking_at_a_glossy_floor_alone_is_no_fault_until_the_robot_walks_on():
-    stage = Stage([BOX, *ROOM], glossy=True).run(0.5, head=(0.0, 0.3)).run(0.5, head=(0.9, 1.0))
+    stage = Stage([(2.0, -1.0, *BOX[2:]), *ROOM], glossy=True).run(0.5, head=(0.0, 0.3)).run(0.5, head=(0.9, 1.0))
     stage.run(1.0, (0.0, 0.0, 0.01))
     assert stage.scene.health is Health.OK
     assert stage.run(1.4, (-0.3, 0.0, 0.0)).scene.health is Health.EMPTY

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.geometry import Array
 from .cloud import INVERSE_DEPTH_NOISE, Cloud
+from .planar import Mask
 
 _MAX_RANGE = 5.0
 _LEAST_POINTS, _MOST_POINTS = 30, 600
@@ -16,6 +17,10 @@ _SURE = 0.03
 """A prior that places the floor within this many metres needs no search."""
 _SYSTEMATIC = np.diag(np.square([0.002, 0.002, 0.003]))
 _GATE = 25.0
+_HIGHEST = 0.4
+"""The floor may seem this many metres high before the camera's tilt is known."""
+_MEMORY = 0.995
+"""The share of the evidence for a glossy floor that lasts from one frame to the next."""
 _PATCHES = (9, 16)
 """Rows and columns of the patches whose planes are fitted."""
 
@@ -27,13 +32,28 @@ class Correction(NamedTuple):
     covariance: Array
 
 
+def _may_be_floor(cloud: Cloud) -> Mask:
+    return cloud.flat & (cloud.range < _MAX_RANGE) & (cloud.z < _HIGHEST)
+
+
+class Leveller:
+    """Where the floor has mostly returned nothing, the lowest level surface is a pallet, and the walls are used."""
+
+    def __init__(self) -> None:
+        self._surplus = 0.0
+        """By how many pixels the floor has outnumbered the holes in it, of late."""
+
+    def measure(self, cloud: Cloud, prior: Array) -> Correction | None:
+        holes, third = (np.isnan(cloud.raw) & (cloud.ray_z < -0.2)).reshape(cloud.shape), cloud.shape[1] // 3
+        # The image's sides have holes of their own, so only those in its middle third count.
+        surplus = np.count_nonzero(_may_be_floor(cloud)) - 1.5 * np.count_nonzero(holes[:, third:-third])
+        self._surplus = _MEMORY * self._surplus + float(surplus)
+        return (fit_floor(cloud, prior) if min(surplus, self._surplus) > 0.0 else None) or fit_walls(cloud, prior)
+
+
 def fit_floor(cloud: Cloud, prior: Array) -> Correction | None:
     """``prior`` is the covariance of the correction before looking. It keeps tables and box tops from counting."""
-    pixels = np.flatnonzero(cloud.flat & (cloud.range < _MAX_RANGE) & (cloud.z < cloud.height / 2))
-    holes, third = (np.isnan(cloud.raw) & (cloud.ray_z < -0.2)).reshape(cloud.shape), cloud.shape[1] // 3
-    if len(pixels) < 1.5 * np.count_nonzero(holes[:, third:-third]):
-        # On a glossy floor, the lowest level surface is a pallet.
-        return None
+    pixels = np.flatnonzero(_may_be_floor(cloud))
     pixels = pixels[:: 1 + len(pixels) // _MOST_POINTS]
     position = cloud.position[pixels]
     design = np.column_stack([position.imag, -position.real, np.ones(len(pixels))])

@@ -14,7 +14,7 @@ from .body import Body
 from .boxes import Boxes
 from .cloud import Cloud, despeckle
 from .columns import Columns
-from .floor import fit_floor, fit_walls
+from .floor import Leveller
 from .frame import Frame
 from .health import HealthCheck
 from .landmarks import Landmarks
@@ -37,6 +37,7 @@ class Mapper:
         self._state = self._localiser.filter
         self._landmarks, self._boxes = Landmarks(self._state), Boxes(self._localiser, box_sizes)
         self._occupancy, self._movers = Occupancy(), Movers()
+        self._leveller = Leveller()
         self._check, self._health = HealthCheck(), Health.OK
         self._ever_returned = np.zeros((0, 0), bool)
 
@@ -98,8 +99,7 @@ class Mapper:
     def _level(self, frame: Frame, depth: Array, cloud: Cloud) -> Cloud:
         """The cloud, with its tilt and height corrected and its pixels labelled."""
         localiser = self._localiser
-        prior = localiser.tilt_covariance(cloud.posture)
-        if correction := fit_floor(cloud, prior) or fit_walls(cloud, prior):
+        if correction := self._leveller.measure(cloud, localiser.tilt_covariance(cloud.posture)):
             localiser.level(cloud.posture, correction)
             own, cloud = cloud.own, Cloud(frame, depth, self._camera, localiser.posture())
             cloud.own = own
