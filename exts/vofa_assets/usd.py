@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from isaaclab.sim import clone, get_current_stage
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from vofa_assets import looks
 from vofa_sim2real.core.robot import Joint, RobotSpec, Shape, Vec3
+from vofa_sim2real.viewing import looks
 
 if TYPE_CHECKING:
     from vofa_assets.cfgs import BoxSpawnCfg, FloorSpawnCfg, PropsSpawnCfg, RobotSpawnCfg, RoomSpawnCfg

@@ -131,6 +131,10 @@ def _parser() -> argparse.ArgumentParser:
     replay.add_argument("bundle", type=Path, metavar="BUNDLE")
     replay.add_argument("recording", type=Path, metavar="RECORDING")
 
+    report = commands.add_parser("report", help="write a self-contained HTML page about a recording")
+    report.add_argument("recording", type=Path, metavar="RECORDING")
+    report.add_argument("--out", type=Path, metavar="FILE", help="(default: the recording's name, with .html)")
+
     trials = commands.add_parser("trials", help="tally recordings by goal direction and box mass")
     trials.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="recordings, or folders of them")
     return parser

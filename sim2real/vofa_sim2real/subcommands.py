@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from .core.episode import draw, episode_rng
 from .core.errors import UserError
+from .core.files import prepare_page, write_atomically
 from .core.job import Job, job_from_goals, load_job
 from .core.scenario import Scenario, load_scenarios, outside
 from .core.scene import Clutter
@@ -158,6 +159,16 @@ def replay(args: Namespace) -> bool:
     result = replay(load_bundle(args.bundle), args.recording)
     log.info(result.report())
     return result.matches
+
+
+def report(args: Namespace) -> bool:
+    from .viewing.run_report import render
+
+    page, out = render(args.recording), args.out or args.recording.with_suffix(".html")
+    prepare_page(out, [args.recording])
+    write_atomically(out, page.encode())
+    log.info("Wrote %s", out)
+    return True
 
 
 def trials(args: Namespace) -> bool:

@@ -72,7 +72,8 @@ def test_the_shipped_student_succeeds_in_clutter_and_touching_an_obstacle_fails(
 def test_the_report_keeps_text_as_text_and_needs_no_other_file(awkward):
     page = render_report(awkward)
     assert "&lt;b&gt;café" in page and "<b>café" not in page
-    assert page.count("src=") == page.count('src="data:image/png') >= 8 and "href" not in page
+    assert page.count("src=") == page.count('src="data:image/png') >= 1 and "href" not in page
+    assert page.count("<canvas") >= 3
 
 
 def test_a_replay_repeats_its_episode_on_one_core(awkward, python, tmp_path):

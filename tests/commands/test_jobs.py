@@ -45,7 +45,7 @@ def test_a_checkpoint_is_scored_on_jobs_and_on_a_slope(cells, tmp_path, capsys):
     assert result["episodes"][0]["measures"]["final_distance"] < 0.3 and result["backend"] == plain.BACKEND
     assert "harm 0  false reports 0" in capsys.readouterr().out
     page = (tmp_path / "out.html").read_text()
-    assert "False reports" in page and "vofa demo" not in page
+    assert "False reports" in page and "<canvas" in page and "--replay=" in page
 
 
 def test_a_script_with_no_main_guard_gets_the_same_episodes_on_any_number_of_cores(shipped_bundle, tmp_path, python):

@@ -6,12 +6,16 @@ import argparse
 from pathlib import Path
 
 from vofa_tasks.cli.common import Once, add_scenario_arguments, add_simulation_arguments, announce_start
+from vofa_tasks.workflows.comparing import compare, print_comparison, run_checkpoints
 from vofa_tasks.workflows.results import evaluate_with_progress, prepare_results, print_cell, write_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--policy", action=Once, default="student", help="student, teacher, controller, a checkpoint or a bundle"
+        "--policy",
+        action="append",
+        help="student (the default), teacher, controller, a checkpoint or a bundle; repeat it to compare several, "
+        "or give a run's folder for success against training steps",
     )
     add_scenario_arguments(parser, "controller")
     parser.add_argument("--task", action=Once, help="FILE.py:NAME, for a policy that was trained on a task of your own")
@@ -24,10 +28,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def handle(args: argparse.Namespace) -> None:
-    prepare_results(args.json, args.report, (args.policy, args.suite))
+    policies = args.policy or ["student"]
+    prepare_results(args.json, args.report, (*policies, args.suite))
     announce_start()
     options = {"cells": args.cell, "overrides": args.overrides, "device": args.device, "on_cell": print_cell}
-    evaluation = evaluate_with_progress(args.policy, args.suite, args.episodes, args.seed, task=args.task, **options)
+    if len(policies) > 1 or run_checkpoints(policies[0]):
+        comparison = compare(policies, args.suite, args.episodes, args.seed, task=args.task, **options)
+        print_comparison(comparison)
+        write_results(comparison, args.json, args.report)
+        return
+    evaluation = evaluate_with_progress(policies[0], args.suite, args.episodes, args.seed, task=args.task, **options)
     if len(evaluation.cells) > 1:
         print_cell(evaluation.overall)
     print(f"{evaluation.stage.title()} {evaluation.policy_hash[:12]}, seed {evaluation.seed}, {evaluation.backend}")

@@ -7,12 +7,14 @@ import importlib.util
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vofa_sim2real.core.errors import UserError
 from vofa_tasks.cli.common import Once, add_simulation_arguments, announce_start, positive, run, stock_cli, task_parser
 from vofa_tasks.learning.stages import STAGES
+from vofa_tasks.viewing.output import MAX_VIDEO_STEPS
 
 if TYPE_CHECKING:
     from vofa_tasks.workflows.training import Run
@@ -45,7 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--run_name", help="added to the name of this run's folder")
     parser.add_argument("--logger", choices=("tensorboard", "wandb", "neptune"), help="default: tensorboard")
     parser.add_argument("--log_project_name", help="the project, for wandb or neptune")
-    parser.add_argument("--video", "--video_length", "--video_interval", nargs="?", const=True, help=argparse.SUPPRESS)
+    parser.add_argument("--video", action="store_true", help="film the first environment, into the run's videos/train")
+    parser.add_argument("--video_length", type=positive, default=200, help="steps in each video (default: 200)")
+    parser.add_argument("--video_interval", type=positive, default=2000, help="steps between videos (default: 2000)")
     parser.add_argument("--viz", "--visualizer", default="none", help=argparse.SUPPRESS)
     add_simulation_arguments(parser)
     parser.set_defaults(handler=handle, seed=None)
@@ -53,13 +57,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def handle(args: argparse.Namespace) -> int:
-    if args.video or args.viz != "none":
+    if args.viz != "none":
         play = shlex.join([*_PLAY, "--task", args.task, "--checkpoint", "latest"])
-        shown = "--video" if args.video else "--viz viser"
-        raise UserError(f"Training draws nothing. To see how it is going, run this beside it: {play} {shown}")
+        raise UserError(f"Training has no live view. Add --video, or run this beside it: {play} --viz viser")
+    if args.video_length > MAX_VIDEO_STEPS:
+        raise UserError(f"A video holds at most {MAX_VIDEO_STEPS} steps; give a smaller --video_length.")
     if args.logger and importlib.util.find_spec(args.logger) is None:
         raise UserError(f"--logger {args.logger} needs the package '{args.logger}'; install it, or leave the flag out.")
     announce_start()
+    from vofa_tasks.viewing.training import VideoSchedule
     from vofa_tasks.workflows.runs import prepare_run
     from vofa_tasks.workflows.settings import NUM_ENVS, SEED, parse_overrides
     from vofa_tasks.workflows.training import train
@@ -80,6 +86,8 @@ def handle(args: argparse.Namespace) -> int:
         args.task, overrides, args.checkpoint, args.device, args.experiment_name, args.run_name
     )
     print(f"Logging to {folder}", flush=True)
+    if args.video:
+        planned = replace(planned, video=VideoSchedule(args.video_length, args.video_interval))
     path, finished = train(planned, folder, args.max_iterations)
     print(f"Checkpoint: {path}")
     if finished:

@@ -6,8 +6,9 @@ import contextlib
 import itertools
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vofa_sim2real.core.bundle import Bundle, load_bundle
 from vofa_sim2real.core.errors import UserError
@@ -16,27 +17,63 @@ from vofa_tasks import suites
 from vofa_tasks.common.progress import Report, part, unreported
 from vofa_tasks.evaluation import plain
 from vofa_tasks.evaluation.policies import Policy, load_policy
-from vofa_tasks.evaluation.results import Cell, Evaluation
+from vofa_tasks.evaluation.results import Cell, ClipQuota, Evaluation, check_counts, chosen
 from vofa_tasks.learning.machine import available_cores, for_device, launcher_args, one_torch_thread
 from vofa_tasks.learning.stages import STAGES
 
-MAX_EPISODES = 100_000
+
+class Plan(NamedTuple):
+    """What an evaluation runs, once its arguments have been checked."""
+
+    source: Bundle | Policy
+    suite: str | Path
+    stage: str
+    policy_hash: str
+    scenarios: Sequence[Scenario] = ()
+    in_plain: Sequence[Scenario] = ()
+    """Those of them that run in plain MuJoCo."""
 
 
-def check_counts(episodes: int, seed: int) -> None:
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise UserError(f"--episodes is {episodes}; give 1 to {MAX_EPISODES:,} for each cell.")
-    if not 0 <= seed < 2**31:
-        raise UserError(f"--seed is {seed}; give 0 to {2**31 - 1}.")
+def plan(
+    policy: str | Path,
+    suite: str | Path | None,
+    cells: Sequence[str] | None = None,
+    overrides: Sequence[str] = (),
+    device: str | None = None,
+    task: str | None = None,
+) -> Plan:
+    """Loads what :func:`evaluate` is given, and raises :class:`UserError` for whatever does not fit."""
+    source: Bundle | Policy
+    if not (isinstance(policy, str) and policy in STAGES) and Path(policy).is_dir():
+        if suite == "controller":
+            raise UserError("A bundle runs on pushing scenarios; for --suite controller, give a checkpoint.")
+        source, suite, stage = load_bundle(policy), suite or "directions", "student"
+        made = source.manifest.provenance.get("stages", {}).get("student", {})
+        digest = made.get("hash", source.manifest.files["policy.pt"])
+    else:
+        source = load_policy(policy, task=task)
+        suite = suite or ("controller" if source.stage == "controller" else "directions")
+        if suite == "controller":
+            source = source if source.stage == "controller" else source.ancestor("controller")
+        elif source.stage == "controller":
+            raise UserError("A controller does not push boxes; use --suite controller, or a teacher or student.")
+        stage, digest = source.stage, source.hash
 
-
-def chosen[T: Any](items: Sequence[T], names: Sequence[str] | None) -> list[T]:
-    """The cells with these names, or all of them."""
-    known = [item.name for item in items]
-    for name in names or ():
-        if name not in known:
-            raise UserError(f"There is no cell '{name}'; choose from {', '.join(known)}.")
-    return [item for item in items if not names or item.name in names]
+    if suite == "controller":
+        return Plan(source, suite, stage, digest)
+    scenarios = chosen(suites.load(suite), cells)
+    in_plain = [scenario for scenario in scenarios if isinstance(source, Bundle) or plain.is_needed(scenario)]
+    if in_plain and stage != "student":
+        raise UserError(
+            f"'{in_plain[0].name}' is a job, or has a floor with softness, slope or steps, so it runs in plain "
+            "MuJoCo, which takes only a student. Give one as --policy."
+        )
+    if in_plain and (task or device not in (None, "cpu") or set(overrides) - {"physics=mujoco_cpu"}):
+        raise UserError(
+            f"'{in_plain[0].name}' runs in plain MuJoCo, as bundles, jobs and floors with softness, slope or steps "
+            "do. Leave out --task, --device and overrides, which are for Isaac Lab."
+        )
+    return Plan(source, suite, stage, digest, scenarios, in_plain)
 
 
 def evaluate(
@@ -66,39 +103,12 @@ def evaluate(
         on_progress: Called with the share of the work that is done, from 0 to 1.
     """
     check_counts(episodes, seed)
-    source: Bundle | Policy
-    if not (isinstance(policy, str) and policy in STAGES) and Path(policy).is_dir():
-        if suite == "controller":
-            raise UserError("A bundle runs on pushing scenarios; for --suite controller, give a checkpoint.")
-        source, suite, stage = load_bundle(policy), suite or "directions", "student"
-        made = source.manifest.provenance.get("stages", {}).get("student", {})
-        digest = made.get("hash", source.manifest.files["policy.pt"])
-    else:
-        source = load_policy(policy, task=task)
-        suite = suite or ("controller" if source.stage == "controller" else "directions")
-        if suite == "controller":
-            source = source if source.stage == "controller" else source.ancestor("controller")
-        elif source.stage == "controller":
-            raise UserError("A controller does not push boxes; use --suite controller, or a teacher or student.")
-        stage, digest = source.stage, source.hash
-
+    source, suite, stage, digest, scenarios, in_plain = plan(policy, suite, cells, overrides, device, task)
     overrides = for_device(overrides, device)
     options = {"overrides": overrides, "launcher_args": launcher_args(device)}
     if isinstance(source, Policy) and suite == "controller":
         running = _walks(source, cells, episodes, seed, options, on_progress)
     else:
-        scenarios = chosen(suites.load(suite), cells)
-        in_plain = [scenario for scenario in scenarios if isinstance(source, Bundle) or plain.is_needed(scenario)]
-        if in_plain and stage != "student":
-            raise UserError(
-                f"'{in_plain[0].name}' is a job, or has a floor with softness, slope or steps, so it runs in plain "
-                "MuJoCo, which takes only a student. Give one as --policy."
-            )
-        if in_plain and (task or device not in (None, "cpu") or set(overrides) - {"physics=mujoco_cpu"}):
-            raise UserError(
-                f"'{in_plain[0].name}' runs in plain MuJoCo, as bundles, jobs and floors with softness, slope or steps "
-                "do. Leave out --task, --device and overrides, which are for Isaac Lab."
-            )
         running = _pushes(source, scenarios, in_plain, episodes, seed, options, on_progress)
     finished = []
     # Sums round differently over different numbers of threads, and a walking robot amplifies the difference.
@@ -107,7 +117,7 @@ def evaluate(
             on_cell(cell)
             finished.append(cell)
     backend = " and ".join(dict.fromkeys(cell.backend for cell in finished))
-    return Evaluation(str(policy), stage, digest, str(suite), seed, backend, list(overrides), finished)
+    return Evaluation(str(policy), stage, digest, str(suite), seed, backend, list(overrides), finished, task)
 
 
 def _isaac_lab_backend(policy: Policy, options: dict[str, Any]) -> str:
@@ -139,15 +149,15 @@ def _pushes(
     """The scenarios ``in_plain`` run on a bundle in plain MuJoCo, and the others in Isaac Lab."""
     with contextlib.ExitStack() as stack:
         if in_plain:
-            bundle = source if isinstance(source, Bundle) else stack.enter_context(_exported(source))
+            bundle = source if isinstance(source, Bundle) else stack.enter_context(exported(source))
             running = plain.run_cells(bundle, in_plain, count, seed, available_cores())
             stack.enter_context(contextlib.closing(running))
         for done, scenario in enumerate(scenarios):
             report = part(on_progress, done, 1, len(scenarios))
             if isinstance(source, Bundle) or scenario in in_plain:
-                results = []
+                results, quota = [], ClipQuota()
                 for result in itertools.islice(running, count):
-                    results.append(result)
+                    results.append(result if quota.admits(result.cause) else replace(result, clip=None))
                     report(len(results) / count)
                 notes = outside(scenario, bundle.trained_on, bundle.manifest.robot)
                 yield Cell(scenario.name, results, notes, plain.BACKEND)
@@ -159,7 +169,7 @@ def _pushes(
 
 
 @contextlib.contextmanager
-def _exported(student: Policy) -> Iterator[Bundle]:
+def exported(student: Policy) -> Iterator[Bundle]:
     from vofa_tasks.learning.bundling import write_student
 
     with tempfile.TemporaryDirectory() as scratch:

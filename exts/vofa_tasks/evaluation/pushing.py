@@ -15,6 +15,7 @@ from vofa_sim2real.core.judge import Cause
 from vofa_sim2real.core.scenario import Scenario
 from vofa_tasks.common.progress import Report, part, unreported
 from vofa_tasks.evaluation.batches import BATCH, batch_seed, padded, step_only, without_resets
+from vofa_tasks.evaluation.filming import BatchFilm
 from vofa_tasks.evaluation.motion import MotionMeter
 from vofa_tasks.evaluation.results import EpisodeResult, describe
 from vofa_tasks.learning import networks
@@ -109,14 +110,17 @@ def run_batch(
         obs, _ = env.reset()
         index = torch.arange(env.num_envs, device=env.device)
         referee = Referee(env, index < len(episodes) if only is None else index == only)
+        film = BatchFilm(env)
         while (running := referee.running).any():
             step_only(env, running)
             obs, *_ = env.step(act(obs))
             verdicts |= referee.step()
+            film.step()
             if watch is not None:
                 watch(env, act, running)
             unfinished = 1.0 - len(verdicts) / (len(episodes) if only is None else 1)
             report(_share_done(env.common_step_counter * env.step_dt, len(episodes[0].goals), unfinished))
+        film.attach(verdicts)
     return verdicts
 
 

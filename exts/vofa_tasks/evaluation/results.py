@@ -5,13 +5,37 @@ from __future__ import annotations
 import math
 import statistics
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from vofa_sim2real.core.episode import Episode
+from vofa_sim2real.core.errors import UserError
+
+if TYPE_CHECKING:
+    from vofa_sim2real.viewing.clip import Clip
 
 OUTCOMES = ("success", "fall_before_contact", "fall_after_contact", "other")
+FILM_STEPS = 5
+"""Control steps between the moments of an episode's clip."""
+_CLIPS_PER_CAUSE = 2
+MAX_EPISODES = 100_000
+
+
+def check_counts(episodes: int, seed: int) -> None:
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"--episodes is {episodes}; give 1 to {MAX_EPISODES:,} for each cell.")
+    if not 0 <= seed < 2**31:
+        raise UserError(f"--seed is {seed}; give 0 to {2**31 - 1}.")
+
+
+def chosen[T: Any](items: Sequence[T], names: Sequence[str] | None) -> list[T]:
+    """The cells with these names, or all of them."""
+    known = [item.name for item in items]
+    for name in names or ():
+        if name not in known:
+            raise UserError(f"There is no cell '{name}'; choose from {', '.join(known)}.")
+    return [item for item in items if not names or item.name in names]
 
 
 def wilson_interval(successes: int, count: int, z: float = 1.959964) -> tuple[float, float]:
@@ -66,6 +90,19 @@ class EpisodeResult:
     paths: list[list[float]] = field(default_factory=list)
     """The robot's x and y, then the box's, twice a second."""
     job: JobResult | None = None
+    clip: Clip | None = field(default=None, compare=False, repr=False)
+    """For the report to play. Only a few episodes have one."""
+
+
+class ClipQuota:
+    """Chooses the episodes that keep their clips: the first few to end in each way."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def admits(self, cause: str) -> bool:
+        self._counts[cause] += 1
+        return self._counts[cause] <= _CLIPS_PER_CAUSE
 
 
 @dataclass
@@ -139,12 +176,20 @@ class Evaluation:
     backend: str
     overrides: list[str]
     cells: list[Cell]
+    task: str | None = None
+    """The user's own task that the policy was trained on."""
 
     @property
     def overall(self) -> Cell:
         return Cell("overall", [result for cell in self.cells for result in cell.results])
 
+    @property
+    def rows(self) -> list[Cell]:
+        """The cells, and then their sum if there are several."""
+        return [*self.cells, self.overall] if len(self.cells) > 1 else self.cells
+
     def to_json(self) -> dict[str, Any]:
         header = {name: value for name, value in vars(self).items() if name != "cells"}
-        episodes = [{k: v for k, v in asdict(result).items() if k != "paths"} for result in self.overall.results]
+        rows = (asdict(replace(result, paths=[], clip=None)) for result in self.overall.results)
+        episodes = [{key: value for key, value in row.items() if key not in ("paths", "clip")} for row in rows]
         return {"cells": [cell.summary() for cell in self.cells], **header, "episodes": episodes}

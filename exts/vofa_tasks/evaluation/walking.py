@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import torch
 from vofa_sim2real.core import judge, t1
 from vofa_tasks.common.progress import Report, part, unreported
 from vofa_tasks.evaluation.batches import BATCH, batch_seed, step_only, without_resets
+from vofa_tasks.evaluation.filming import BatchFilm
 from vofa_tasks.evaluation.motion import MotionMeter
 from vofa_tasks.evaluation.results import EpisodeResult
 
@@ -74,13 +75,21 @@ def _kick(env: Any, speed: float) -> None:
 
 
 def run_walk(
-    policy: Policy, walk: Walk, count: int, seed: int, report: Report = unreported, **options: Any
+    policy: Policy,
+    walk: Walk,
+    count: int,
+    seed: int,
+    report: Report = unreported,
+    only: int | None = None,
+    **options: Any,
 ) -> list[EpisodeResult]:
+    """Every one of ``count`` episodes, or ``only`` the one with that index."""
     results: list[EpisodeResult] = []
     for first in range(0, count, BATCH):
         size, noise_seed = min(BATCH, count - first), batch_seed(seed, walk.name, first)
-        verdicts = _run_batch(policy, walk, size, noise_seed, part(report, first, size, count), **options)
-        results += [EpisodeResult(walk.name, first + i, **verdict) for i, verdict in enumerate(verdicts)]
+        if rows := [row for row in range(size) if only in (None, first + row)]:
+            verdicts = _run_batch(policy, walk, size, noise_seed, part(report, first, size, count), rows, **options)
+            results += [EpisodeResult(walk.name, first + i, **verdict) for i, verdict in verdicts.items()]
     return results
 
 
@@ -90,9 +99,11 @@ def _run_batch(
     count: int,
     seed: int,
     report: Report,
+    rows: Sequence[int],
     overrides: Sequence[str],
     launcher_args: dict[str, Any] | None,
-) -> list[dict[str, Any]]:
+    watch: Callable[[Any, Any, torch.Tensor], None] | None = None,
+) -> dict[int, dict[str, Any]]:
     cfg = without_resets(policy.env_cfg(overrides), count, seed)
     command_by_hand(cfg)
     with policy.running(cfg, None, launcher_args, quiet=True) as (env, act):
@@ -101,7 +112,9 @@ def _run_batch(
         )
         obs, _ = env.reset()
         pose[:] = env.drive.io.push_pose
-        meter, running = MotionMeter(env), torch.arange(env.num_envs, device=env.device) < count
+        meter, film = MotionMeter(env), BatchFilm(env)
+        running = torch.zeros(env.num_envs, dtype=torch.bool, device=env.device)
+        running[rows] = True
         ended, moved, steps = (torch.zeros(env.num_envs, device=env.device) for _ in range(3))
         sums = torch.zeros(env.num_envs, 2, device=env.device)
         stop, arms = walk.stop, env.joint_ids("left_arm", "right_arm")
@@ -116,6 +129,11 @@ def _run_batch(
             obs, *_ = env.step(act(obs))
             robot = env.robot
             meter.update(running)
+            film.step()
+            if watch is not None:
+                if not running.any():
+                    break
+                watch(env, act, running)
             ended += running * t1.CONTROL_DT
             running &= ~judge.has_fallen(robot.pos_w[:, 2], robot.rot_w[:, 2, 2])
             if LEAD_IN <= time < stop:
@@ -124,8 +142,8 @@ def _run_batch(
                 steps += running
             moved[running & (robot.foot_vel_w[..., :3].norm(dim=-1).amax(1) > _STILL)] = time - stop
 
-        verdicts = []
-        for i in range(count):
+        verdicts = {}
+        for i in rows:
             outcome, cause, measures = "success", "kept its feet", meter.measures(i)
             if not running[i]:
                 outcome, cause = "fall_after_contact" if walk.force else "fall_before_contact", "fall"
@@ -136,7 +154,6 @@ def _run_batch(
             if steps[i]:
                 speed, arm = (sums[i] / steps[i]).tolist()
                 measures |= {"speed_error": abs(speed - walk.speed), "arm_error": arm}
-            verdicts.append(
-                {"outcome": outcome, "cause": cause, "time": round(float(ended[i]), 2), "measures": measures}
-            )
+            verdicts[i] = {"outcome": outcome, "cause": cause, "time": round(float(ended[i]), 2), "measures": measures}
+        film.attach(verdicts)
         return verdicts

@@ -15,9 +15,9 @@ from isaaclab.utils.math import quat_apply, quat_from_euler_xyz, quat_mul
 from isaaclab_newton.renderers import NewtonWarpRendererCfg
 from torch import Tensor
 
-from vofa_assets.looks import display_shapes
 from vofa_sim2real.core import t1
 from vofa_sim2real.core.stereo import StereoCamera, stereo_depth
+from vofa_sim2real.viewing.looks import display_shapes
 from vofa_tasks.learning.depth import SIZE
 from vofa_tasks.push.mdp.events import standing_pose
 from vofa_tasks.student import raycast

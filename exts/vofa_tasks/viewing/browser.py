@@ -1,105 +1,252 @@
-"""A live view in a browser, on loopback, in which the user can move the goal and shove the box."""
+"""The live view's page, served on loopback: its panel of controls, and the handle that drags things."""
 
 from __future__ import annotations
 
 import math
-import queue
 from collections.abc import Callable
 from functools import partial
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import trimesh
 import viser
 
-from vofa_sim2real.core.episode import shove_speed
-from vofa_sim2real.core.robot import Shape
-from vofa_tasks.push.mdp.events import kick_box
-from vofa_tasks.viewing.clip import GOAL, Clip, Moment, depth_picture
+from vofa_sim2real.core.geometry import Pose, wrap_angle
+from vofa_sim2real.viewing.causes import advice
+from vofa_sim2real.viewing.clip import Clip, Moment
+from vofa_sim2real.viewing.pictures import depth_picture
+from vofa_tasks import suites
+from vofa_tasks.evaluation.diagnosis import diagnose
+from vofa_tasks.evaluation.results import EpisodeResult
+from vofa_tasks.learning.stages import STAGES
+from vofa_tasks.viewing import layout
+from vofa_tasks.viewing.layout import MAX_COORDINATE, MAX_TURN, Thing
+from vofa_tasks.viewing.live_scene import LOOK_AT, ROOT, LiveScene
+from vofa_tasks.viewing.playing import Player
+from vofa_tasks.viewing.session import Session
 
-_SHOVE = 0.5
-"""How far a shove slides the box, in metres."""
+_SPEEDS = {"0.25×": 0.25, "0.5×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0, "As fast as it can": math.inf}
+_DEPTH_WIDTH, _MAX_FOUND = 256, 20
+_CAMERA_SLACK = 0.05
+"""A camera that has moved by more metres than this has been taken by the user."""
+_GOOD, _BAD = "#1971c2", "#c92a2a"
+_KEY = "Pale floor has been seen, and red is in the way. It plans to walk along blue, and to push along orange."
 
 
-def _mesh(shape: Shape) -> trimesh.Trimesh:
-    if shape.kind == "box":
-        mesh = trimesh.creation.box(2 * np.array(shape.half))
-    elif shape.kind == "sphere":
-        mesh = trimesh.creation.icosphere(2, shape.radius)
-    else:
-        reach = np.eye(3)["xyz".index(shape.axis)] * shape.half_length
-        mesh = trimesh.creation.cylinder(shape.radius, segment=[-reach, reach])
-    return mesh.apply_translation(shape.centre)
+def _policies_here() -> list[str]:
+    """The shipped policies, the bundles in this folder and in its pipelines, and the newest runs' last checkpoints."""
+    bundles = [path.parent for pattern in ("*", "*/bundle") for path in Path().glob(f"{pattern}/manifest.json")]
+    by_age = sorted(Path().glob("logs/rsl_rl/*/*/model_*.pt"), key=lambda path: path.stat().st_mtime)
+    latest = list({path.parent: path for path in by_age}.values())[-_MAX_FOUND:]
+    return [*reversed(STAGES), *map(str, sorted(bundles)[:_MAX_FOUND] + latest)]
+
+
+def _lines(*lines: str) -> str:
+    """``lines`` are HTML."""
+    body = "".join(f"<div>{line}</div>" for line in lines if line)
+    return f'<div style="padding: 0 .75em .5em; font-size: 14px; overflow-wrap: anywhere">{body}</div>'
+
+
+def _outcome(result: EpisodeResult) -> str:
+    won, cause = result.outcome == "success", diagnose(result)
+    words = f"{'Success' if won else 'Failure'}: {cause}, after {result.time:.1f} s"
+    return f'<b style="color: {_GOOD if won else _BAD}">{escape(words)}</b>'
 
 
 class BrowserView:
-    """Shows the first environment. The browser's requests wait in a queue until ``show`` carries them out."""
+    """Callbacks run on viser's threads, so all that they do is ask the session. ``load`` opens a policy by name."""
 
-    def __init__(self, env: Any, port: int) -> None:
-        self._env, self._server = env, viser.ViserServer(host="127.0.0.1", port=port, label="VOFA", verbose=False)
+    def __init__(self, session: Session, port: int, load: Callable[[str], Player]) -> None:
+        self._session, self._load = session, load
+        self._server = viser.ViserServer(host="127.0.0.1", port=port, label="VOFA", verbose=False)
         self.url = f"http://127.0.0.1:{self._server.get_port()}"
-        self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._frames: list[viser.FrameHandle] = []
-        scene, gui = self._server.scene, self._server.gui
-        gui.configure_theme(show_share_button=False)
-        scene.add_grid("/floor", width=24.0, height=24.0, cell_size=0.5)
-        self._server.initial_camera.position, self._server.initial_camera.look_at = (-2.5, -4.5, 3.2), (1.0, 0.0, 0.3)
-        self._status: Any = gui.add_text("Episode", "", disabled=True)
-        self._depth: viser.GuiImageHandle | None = None
-        if hasattr(env, "episodes"):
-            self._handle = scene.add_transform_controls(
-                "/goal", scale=0.7, active_axes=(True, True, False), disable_rotations=True
-            )
-            self._handle.on_update(lambda _: self._ask_for_goal(self._handle.position[:2]))
-            self._goal: Any = gui.add_vector2("Goal (m)", (0.0, 0.0), min=(-20.0, -20.0), max=(20.0, 20.0), step=0.1)
-            self._goal.on_update(lambda event: self._ask_for_goal(self._goal.value) if event.client else None)
-            for label, side in (("Shove left", 1.0), ("Shove right", -1.0)):
-                gui.add_button(label).on_click(partial(self._ask_for_shove, side))
-        self._shown_goal = np.full(2, np.nan)
+        self._scene = LiveScene(self._server, lambda thing: session.ask(partial(self._select, thing)))
+        self._clip: Clip | None = None
+        self._thing, self._shown_place = Thing("goal", 0), object()
+        self._server.gui.configure_theme(show_share_button=False, show_logo=False, control_width="large")
+        self._add_watching()
+        self._add_choosing()
+        self._add_arranging()
+        self._server.on_client_connect(self._watch_camera)
 
-    def _ask_for_goal(self, place: Any) -> None:
-        def move() -> None:
-            origin = self._env.scene.env_origins[0, :2]
-            self._env.goal.move(0, origin + origin.new_tensor(tuple(place)))
-            print(f"Goal moved to ({place[0]:.1f}, {place[1]:.1f})", flush=True)
+    def _asks(self, request: Callable[[], None]) -> Callable[[Any], None]:
+        """A callback for what the user does. Viser also calls it for the server's own changes, with no client."""
+        return lambda event: self._session.ask(request) if event.client else None
 
-        self._requests.put(move)
+    def _add_watching(self) -> None:
+        gui, session = self._server.gui, self._session
+        self._title, self._status = gui.add_html(""), gui.add_html("")
+        self._pause = gui.add_button("Pause")
+        self._pause.on_click(self._asks(lambda: setattr(session, "is_paused", not session.is_paused)))
+        actions = {
+            "Step": session.step,
+            "Again": session.again,
+            "Previous": lambda: session.go_to(max(session.index - 1, 0)),
+        }
+        actions["Next"] = lambda: session.go_to(session.index + 1)
+        gui.add_button_group("Episode", list(actions)).on_click(lambda event: session.ask(actions[event.target.value]))
+        speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
+        speed.on_update(self._asks(lambda: setattr(session, "speed", _SPEEDS[speed.value])))
+        self._follow = gui.add_checkbox("Follow the robot", True)
+        self._follow.on_update(self._aim_camera)
+        self._depth = gui.add_image(np.zeros((1, 1, 3), np.uint8), label="What the robot sees", visible=False)
 
-    def _ask_for_shove(self, side: float, event: object) -> None:
-        self._requests.put(partial(self._shove, side))
+    def _add_choosing(self) -> None:
+        gui, session = self._server.gui, self._session
+        files = sorted(Path().glob("*.yaml"))[:_MAX_FOUND]
+        self._suites: dict[str, str | Path] = {str(s): s for s in (session.suite, *suites.SUITES, "controller", *files)}
+        with gui.add_folder("Choose"):
+            self._policy = gui.add_dropdown("Policy", list(dict.fromkeys([session.player.source, *_policies_here()])))
+            self._suite, self._cell = gui.add_dropdown("Suite", list(self._suites)), gui.add_dropdown("Scenario", [""])
+            self._pilot = gui.add_checkbox("Use the pilot", False, hint="It maps the room, and plans round obstacles")
+        self._on_choice(self._policy, lambda name: session.choose(self._load(name), session.suite, session.cell.name))
+        self._on_choice(self._suite, lambda name: session.choose(session.player, self._suites[name], None))
+        self._on_choice(self._cell, lambda name: session.choose(session.player, session.suite, name))
+        self._on_choice(self._pilot, session.use_pilot)
 
-    def _shove(self, side: float) -> None:
-        speed = self._env.episodes["box_friction"] * 0.0
-        speed[0] = math.copysign(shove_speed(float(self._env.episodes["box_friction"][0]), _SHOVE), side)
-        kick_box(self._env, speed)
-        print("Box shoved", flush=True)
+    def _on_choice(self, field: Any, choose: Callable[[Any], None]) -> None:
+        """The value is taken at once, as a refresh may put the old one back before the request is served."""
+        field.on_update(lambda event: self._session.ask(partial(choose, field.value)) if event.client else None)
 
-    def start(self, clip: Clip) -> None:
-        """Draw a new episode's shapes."""
-        for frame in self._frames:
-            frame.remove()
-        scene = self._server.scene
-        self._frames = [scene.add_frame(f"/body{i}", show_axes=False) for i in range(clip.parts[-1][0] + 1)]
-        for i, (body, shape, colour) in enumerate(clip.parts):
-            mesh = _mesh(shape)
-            scene.add_mesh_simple(f"/body{body}/part{i}", mesh.vertices, mesh.faces, color=colour, flat_shading=True)
-        self._status.value = clip.caption
+    def _add_arranging(self) -> None:
+        gui, session = self._server.gui, self._session
+        with gui.add_folder("Arrange") as self._arranging:
+            gui.add_html(_lines("Click a goal, box or obstacle and drag its arrows or arc, or type where it starts."))
+            self._things = gui.add_dropdown("What", [""])
+            metres = f"(m, ±{MAX_COORDINATE:g})"
+            # Without min and max, with which the browser would change a number silently.
+            labels = (f"Ahead {metres}", f"Left {metres}", f"Turn (°, ±{MAX_TURN:g})")
+            self._numbers = [gui.add_number(label, 0.0, step=0.01) for label in labels]
+            self._any_yaw = gui.add_checkbox("Any turn will do", True)
+            self._refusal = gui.add_html("")
+            gui.add_button("Place it").on_click(self._asks(self._place_as_typed))
+            gui.add_button("Add an obstacle").on_click(self._asks(self._add_obstacle))
+            sides = {"Left": 1.0, "Right": -1.0}
+            shove = gui.add_button_group("Shove the box", list(sides))
+            shove.on_click(lambda event: session.ask(partial(session.shove, sides[event.target.value])))
+        for number in self._numbers:
+            number.on_update(self._asks(lambda: layout.check_limits(*(field.value for field in self._numbers))))
+        self._numbers[2].on_update(self._asks(lambda: setattr(self._any_yaw, "value", False)))
+        self._on_choice(self._things, lambda name: self._select(self._named()[name]))
+        self._handle = self._server.scene.add_transform_controls(
+            f"{ROOT}/handle", 1.1, line_width=4.0, active_axes=(True, True, False), depth_test=False
+        )
+        self._handle.on_update(self._on_drag)
 
-    def show(self, moment: Moment) -> None:
-        with self._server.atomic():
-            for frame, pose in zip(self._frames, moment.poses, strict=True):
-                frame.position, frame.wxyz = pose[:3], pose[[6, 3, 4, 5]]
-        if len(moment.poses) > GOAL and not np.allclose(moment.poses[GOAL, :2], self._shown_goal):
-            self._shown_goal = moment.poses[GOAL, :2]
-            self._handle.position, self._goal.value = moment.poses[GOAL, :3], tuple(self._shown_goal.tolist())
+    async def _on_drag(self, event: viser.TransformControlsEvent) -> None:
+        """A coroutine, as viser calls those in order."""
+        self._session.ask(partial(self._drag, event.phase, self._handle.position.copy(), self._handle.wxyz.copy()))
+
+    def _places(self) -> dict[Thing, Pose]:
+        return layout.things(self._session.layout) if self._session.layout else {}
+
+    def _named(self) -> dict[str, Thing]:
+        return {str(thing): thing for thing in self._places()}
+
+    def _select(self, thing: Thing) -> None:
+        self._thing = thing
+
+    def _add_obstacle(self) -> None:
+        self._thing = Thing("obstacle", sum(thing.kind == "obstacle" for thing in self._places()))
+        self._session.add_obstacle()
+
+    def _place_as_typed(self) -> None:
+        x, y, degrees = (field.value for field in self._numbers)
+        layout.check_limits(x, y, degrees)
+        is_free = self._thing.kind == "goal" and self._any_yaw.value
+        self._session.move(self._thing, Pose(x, y, math.nan if is_free else math.radians(degrees)))
+
+    def _drag(self, phase: str, position: np.ndarray, wxyz: np.ndarray) -> None:
+        session, yaw = self._session, wrap_angle(2 * math.atan2(wxyz[3], wxyz[0]))
+        if math.isnan(self._places()[self._thing].yaw) and math.isclose(yaw, 0.0, abs_tol=1e-3):
+            yaw = math.nan
+        session.is_held = phase != "end"
+        if session.is_held:
+            self._scene.preview(self._thing, position, wxyz)
+        else:
+            self._shown_place = object()
+            session.move(self._thing, Pose(*position[:2].tolist(), yaw))
+
+    def _watch_camera(self, client: viser.ClientHandle) -> None:
+        rest = self._server.initial_camera.position
+
+        @client.camera.on_update
+        async def _(camera: viser.CameraHandle) -> None:
+            if math.dist(camera.position, rest) > _CAMERA_SLACK:  # type: ignore[arg-type]
+                self._follow.value = False
+
+    def _aim_camera(self, event: viser.GuiEvent) -> None:
+        if event.client and self._follow.value:
+            with event.client.atomic():
+                event.client.camera.position = self._server.initial_camera.position  # type: ignore[assignment]
+                event.client.camera.look_at = LOOK_AT
+
+    def refresh(self) -> None:
+        session = self._session
+        # Viser has no setting for the tab's title. An image that cannot load runs its handler at once.
+        title = escape(f"VOFA: {session.cell.name}, {session.player.source}")
+        self._title.content = f'<img hidden src="data:," alt="{title}" onerror="document.title = this.alt">'
+        self._pause.label = "Play" if session.is_paused else "Pause"
+        names = tuple(cell.name for cell in session.cells)
+        if self._cell.options != names:
+            self._cell.options = names
+        self._policy.value, self._suite.value = session.player.source, str(session.suite)
+        self._cell.value, self._pilot.value = session.cell.name, session.with_pilot
+        self._pilot.visible = self._arranging.visible = self._handle.visible = session.layout is not None
+        self._pilot.disabled = session.needs_pilot
+        self._refusal.content = self._refusal_line and _lines(self._refusal_line)
+        if session.take is None:
+            self._status.content = _lines(f"Starting {escape(session.cell.name)} {session.index}...")
+        if places := self._places():
+            self._show_place(places)
+
+    @property
+    def _refusal_line(self) -> str:
+        refusal = escape(self._session.refusal)
+        return refusal and f'<b role="alert" style="color: {_BAD}">{refusal}</b>'
+
+    def _show_place(self, places: dict[Thing, Pose]) -> None:
+        """Only when it has changed, so as not to overwrite what is being typed."""
+        self._thing = self._thing if self._thing in places else next(iter(places))
+        x, y, yaw = places[self._thing]
+        if self._shown_place == (shown := (self._thing, x, y, str(yaw), len(places))):
+            return
+        self._shown_place, turn = shown, 0.0 if math.isnan(yaw) else wrap_angle(yaw)
+        self._things.options, self._things.value = tuple(map(str, places)), str(self._thing)
+        for field, value in zip(self._numbers, (x, y, math.degrees(turn)), strict=True):
+            field.value = round(value, 2)
+        self._any_yaw.value, self._any_yaw.visible = math.isnan(yaw), self._thing.kind == "goal"
+        self._handle.position, self._handle.wxyz = (x, y, 0.02), (math.cos(turn / 2), 0.0, 0.0, math.sin(turn / 2))
+
+    def show(self, clip: Clip, moment: Moment) -> None:
+        if clip is not self._clip:
+            self._clip = clip
+            self._scene.start(clip)
+        self._scene.show(clip, moment, self._follow.value)
+        self._status.content = self._describe(clip, moment)
+        self._depth.visible = moment.depth is not None
         if moment.depth is not None:
-            picture = depth_picture(moment.depth).repeat(6, 0).repeat(8, 1)
-            if self._depth is None:
-                self._depth = self._server.gui.add_image(picture, label="What the student sees")
-            elif not np.array_equal(picture, self._depth.image):
+            picture = depth_picture(moment.depth, _DEPTH_WIDTH)
+            if not np.array_equal(picture, self._depth.image):
                 self._depth.image = picture
-        while not self._requests.empty():
-            self._requests.get()()
+
+    def _describe(self, clip: Clip, moment: Moment) -> str:
+        session, distance = self._session, clip.distance_left(moment)
+        result, last, tally = session.result, session.last_result, session.tally
+        name = f"{session.cell.name} {session.index}{', rearranged' * session.is_edited}"
+        failures = ", ".join(f"{cause} {count}" for cause, count in tally.most_common() if cause != "success")
+        return _lines(
+            f"<b>{escape(name)}</b>{escape(clip.caption and f': {clip.caption}')}",
+            f"Time {moment.time:.2f} s" + ("" if distance is None else f", {distance:.2f} m to go"),
+            escape(moment.status or ("" if result else "Paused" if session.is_paused else "Working")),
+            _outcome(result) if result else "",
+            escape(advice(diagnose(result)).meaning) if result else "",
+            f"Last time: {_outcome(last)}" if last and not result else "",
+            escape(f"{tally['success']} of {tally.total()} succeeded{failures and f'; {failures}'}"),
+            f"<small>{_KEY}</small>" if moment.belief else "",
+            self._refusal_line,
+        )
 
     def close(self) -> None:
         self._server.stop()

@@ -11,10 +11,10 @@ from pathlib import Path
 import newton
 import warp as wp
 
-from vofa_assets import looks
 from vofa_sim2real.core import t1
 from vofa_sim2real.core.files import write_atomically
-from vofa_tasks.viewing.clip import Clip
+from vofa_sim2real.viewing import looks
+from vofa_sim2real.viewing.clip import Clip
 
 _Z_ONTO = {"x": (0.0, 1.0, 0.0), "y": (1.0, 0.0, 0.0), "z": (0.0, 0.0, 1.0)}
 _TILES = 12
@@ -24,9 +24,8 @@ def build_model(clip: Clip) -> newton.Model:
     builder = newton.ModelBuilder()
     builder.default_shape_cfg.has_shape_collision = False
     builder.begin_world()
-    for _ in clip.moments[0].poses:
-        builder.add_link()
-    for body, shape, colour in clip.parts:
+    bodies = [(builder.add_link(), body.parts) for body in clip.bodies()]
+    for body, shape, colour in ((link, *part) for link, parts in bodies for part in parts):
         turned = wp.quat_from_axis_angle(wp.vec3(_Z_ONTO[shape.axis]), math.pi / 2 * (shape.axis != "z"))
         place = {"body": body, "xform": wp.transform(shape.centre, turned), "color": colour}
         if shape.kind == "box":
@@ -51,7 +50,7 @@ def write_usd(clip: Clip, path: Path) -> None:
         viewer = newton.viewer.ViewerUSD(str(Path(folder, path.name)), fps=t1.CONTROL_HZ, num_frames=None)
         viewer.set_model(model)
         for step, moment in enumerate(clip.moments):
-            state.body_q.assign(moment.poses)
+            state.body_q.assign(clip.poses(moment))
             viewer.begin_frame((step + 1e-6) * t1.CONTROL_DT)
             viewer.log_state(state)
             viewer.end_frame()

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.files import prepare_file
-from vofa_tasks.common.progress import progress
+from vofa_tasks.common.progress import progress, tracked
 
 if TYPE_CHECKING:
-    from vofa_tasks.viewing.clip import Clip
+    from vofa_sim2real.viewing.clip import Clip
 
-_ANIMATIONS, _USD = (".webp", ".gif"), (".usd", ".usda", ".usdc")
-_FRAME_SIZE, _USD_PRIM = (560, 316), "/root/model/shapes"
+MAX_VIDEO_STEPS = 15_000
+FORMATS = ".webp, .gif, .mp4, or .usd for Isaac Sim"
+FRAME_SIZE, VIDEO_COMMENT = (560, 316), "Drawn by VOFA"
+_ANIMATIONS, _USD = (".webp", ".gif", ".mp4"), (".usd", ".usda", ".usdc")
+_USD_PRIM = "/root/model/shapes"
 
 
 def check_output(path: Path) -> None:
@@ -26,13 +29,21 @@ def check_output(path: Path) -> None:
 
 
 def _is_clip(path: Path) -> bool:
-    """Whether a file is one that ``write_clips`` wrote: an animation of its size, or a USD of Newton's viewer."""
+    """Whether a file is one that ``write_clips`` wrote, by its comment, its size or its scene."""
+    if path.suffix.lower() == ".mp4":
+        import av
+
+        try:
+            with av.open(path) as video:
+                return video.metadata.get("comment") == VIDEO_COMMENT
+        except av.FFmpegError:
+            return False
     if path.suffix.lower() in _ANIMATIONS:
         from PIL import Image
 
         try:
             with Image.open(path) as image:
-                return image.size == _FRAME_SIZE and getattr(image, "is_animated", False)
+                return image.size == FRAME_SIZE and getattr(image, "is_animated", False)
         except OSError:
             return False
     # In a process of its own, as USD must not be imported before Isaac Sim starts.
@@ -45,22 +56,14 @@ def write_clips(clips: Sequence[Clip], path: Path) -> list[Path]:
     from vofa_tasks.viewing.animation import write_animation
     from vofa_tasks.viewing.model import write_usd
 
+    print("Drawing...", file=sys.stderr, flush=True)
     if path.suffix.lower() in _ANIMATIONS:
-        write_animation(_with_progress(clips), path)  # type: ignore[arg-type]
+        with progress("Drawing") as report:
+            write_animation(clips, path, report)
         return [path]
     paths = [path] if len(clips) == 1 else [path.with_stem(f"{path.stem}_{i}") for i in range(len(clips))]
     for numbered in paths:
         check_output(numbered)
-    for clip, numbered in zip(_with_progress(clips), paths, strict=True):
+    for clip, numbered in tracked(zip(clips, paths, strict=True), "Drawing"):
         write_usd(clip, numbered)
     return paths
-
-
-def _with_progress(clips: Sequence[Clip]) -> Iterator[Clip]:
-    total, done = sum(len(clip.moments) for clip in clips), 0
-    print("Drawing...", file=sys.stderr, flush=True)
-    with progress("Drawing") as report:
-        for clip in clips:
-            yield clip
-            done += len(clip.moments)
-            report(done / total)

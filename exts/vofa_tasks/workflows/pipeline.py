@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vofa_tasks import suites
-from vofa_tasks.evaluation.evaluate import check_counts
+from vofa_tasks.evaluation.results import check_counts
 from vofa_tasks.learning import checkpoint as checkpoints
 from vofa_tasks.learning.stages import STAGES, Delivers, Stage
 from vofa_tasks.workflows import adaptation, transfer

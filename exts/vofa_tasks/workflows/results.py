@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vofa_sim2real.core.errors import UserError
-from vofa_sim2real.core.files import begins_with, prepare_file, write_atomically
+from vofa_sim2real.core.files import begins_with, prepare_file, prepare_page, write_atomically
 from vofa_tasks.common.progress import progress, say
 
 if TYPE_CHECKING:
+    from vofa_tasks.evaluation.comparison import Comparison
     from vofa_tasks.evaluation.results import Cell, Evaluation
 
 
@@ -48,10 +49,10 @@ def prepare_results(json_path: Path | None, report_path: Path | None, inputs: Se
     if report_path:
         if json_path and json_path.resolve() == report_path.resolve():
             raise UserError(f"--json and --report are both {json_path}; give each a file of its own.")
-        prepare_file(report_path, lambda path: begins_with(path, b"<!doctype html>", b"<title>VOFA: "), inputs)
+        prepare_page(report_path, inputs)
 
 
-def write_results(evaluation: Evaluation, json_path: Path | None, report_path: Path | None) -> None:
+def write_results(evaluation: Evaluation | Comparison, json_path: Path | None, report_path: Path | None) -> None:
     if json_path:
         write_atomically(json_path, json.dumps(evaluation.to_json(), indent=1).encode())
         print(f"Wrote {json_path}")

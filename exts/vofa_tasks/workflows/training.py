@@ -19,6 +19,7 @@ from vofa_tasks.learning.machine import available_cores, launcher_args
 from vofa_tasks.learning.runner import Runner
 from vofa_tasks.learning.student import StudentSpec
 from vofa_tasks.physics.presets import backend_name
+from vofa_tasks.viewing.training import TrainingVideos, VideoSchedule
 from vofa_tasks.workflows import ranks
 from vofa_tasks.workflows.settings import LENGTH, NUM_ENVS, SEED, Settings
 
@@ -38,6 +39,7 @@ class Run:
     from_weights: bool = False
     """Take only the networks of ``start``, and begin the schedules again."""
     device: str | None = None
+    video: VideoSchedule | None = None
 
     def configs(self) -> tuple[Any, Any]:
         env_cfg, agent_cfg = resolve(self.settings.task, self.settings.tokens)
@@ -98,13 +100,19 @@ def _train_rank(
         with rank.joined():
             agent_cfg.device = env.device
             settings = asdict(run.settings.updated(sizes))
-            runner = Runner(RslRlVecEnvWrapper(env), agent_cfg.to_dict(), folder, settings, on_save)
+            videos = None
+            if run.video and rank.index == 0:
+                done = 0 if start is None or run.from_weights else start.get("training", {}).get("iteration", 0)
+                videos = TrainingVideos(env, folder / "videos" / "train", run.video, done * agent_cfg.num_steps_per_env)
+            runner = Runner(RslRlVecEnvWrapper(videos or env), agent_cfg.to_dict(), folder, settings, on_save)
             if start is not None:
                 runner.resume(start, run.from_weights)
             if rank.index == 0:
                 dump_yaml(str(folder / "params" / "env.yaml"), env_cfg)
                 dump_yaml(str(folder / "params" / "agent.yaml"), agent_cfg)
             finished = runner.train(iterations)
+            if videos:
+                videos.flush()
             return runner.checkpoint_path, finished
 
 

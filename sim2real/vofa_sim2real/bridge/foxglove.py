@@ -28,7 +28,7 @@ _CELL_COLOURS = {
     Cell.NO_RETURN: (190, 205, 225, 255),
     Cell.OCCUPIED: (40, 40, 40, 255),
 }
-_PALETTE = np.array([_CELL_COLOURS[cell] for cell in sorted(Cell)], np.uint8)
+PALETTE = np.array([_CELL_COLOURS[cell] for cell in sorted(Cell)], np.uint8)
 _BROWN, _RED, _BLUE, _GREEN = (
     dict(zip("rgba", colour, strict=True))
     for colour in ((0.75, 0.55, 0.3, 0.8), (0.85, 0.15, 0.15, 0.8), (0.15, 0.4, 0.9, 1.0), (0.1, 0.7, 0.3, 0.6))
@@ -85,7 +85,7 @@ def _map(timestamp: _Fields, scene: Scene) -> bytes:
         row_stride=len(channels) * len(grid.cells),
         cell_stride=len(channels),
         fields=[{"name": name, "offset": offset, "type": "UINT8"} for offset, name in enumerate(channels)],
-        data=_PALETTE[grid.cells.T].tobytes(),
+        data=PALETTE[grid.cells.T].tobytes(),
     )
 
 

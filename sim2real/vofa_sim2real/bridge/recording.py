@@ -167,7 +167,9 @@ def _messages(file: BinaryIO, topics: tuple[str, ...]) -> Iterator[tuple[str, An
             raise ValueError("messages are missing")
         elif isinstance(record, Message):
             count += 1
-            if (topic := names[record.channel_id]) in topics:
+            if (topic := names[record.channel_id]) in topics and topic in foxglove.TOPICS:
+                yield topic, foxglove.TOPICS[topic].FromString(record.data)
+            elif topic in topics:
                 # Not orjson, which refuses the bare NaN of format 1.
                 fields = json.loads(record.data)
                 if topic == DEPTH:

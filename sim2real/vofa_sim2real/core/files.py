@@ -81,6 +81,11 @@ def prepare_file(path: Path, is_ours: Callable[[Path], bool], inputs: Iterable[s
         raise UserError(f"Cannot write {path} ({error.strerror}); choose another name.") from error
 
 
+def prepare_page(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuses a path that holds an input, or anything but an earlier report."""
+    prepare_file(path, lambda path: begins_with(path, b"<!doctype html>", b"<title>VOFA: "), inputs)
+
+
 def begins_with(path: Path, *marks: bytes) -> bool:
     """Whether a file starts with the first mark, and has the others in its first kilobyte."""
     with path.open("rb") as file:

@@ -23,9 +23,9 @@ STEPS_PER_FRAME = 10
 
 
 def run_episode(
-    bundle: Bundle, episode: Episode, rng: np.random.Generator, on_step: Callable[[World], None] | None = None
+    bundle: Bundle, episode: Episode, rng: np.random.Generator, on_step: Callable[[World, Referee], None] | None = None
 ) -> Outcome:
-    """Runs one episode to its end. ``rng`` draws the sensors' noise; ``on_step`` sees the world after each 20 ms."""
+    """Runs one episode to its end. ``rng`` draws the sensors' noise; ``on_step`` is called after each 20 ms."""
     manifest = bundle.manifest
     odometry = None
     if episode.goal_source == "odometry":
@@ -56,7 +56,7 @@ def run_episode(
         world.step(SUBSTEPS)
         referee.step()
         if on_step is not None:
-            on_step(world)
+            on_step(world, referee)
         if referee.outcome is not None:
             break
     return referee.verdict()

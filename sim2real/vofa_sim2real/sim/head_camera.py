@@ -61,6 +61,8 @@ class HeadCamera:
         self._caster = RayCaster(Shapes(kinds, halves, surfaces), episode.camera_fov, *size)
         self._stereo = StereoCamera(*(np.array([getattr(episode, name)], np.float32) for name in StereoCamera._fields))
         self._random = partial(rng.random, dtype=np.float32)
+        self.last_frame: Array | None = None
+        """For viewers, which must not render one of their own: that would change the noise of the next."""
 
     def snapshot(self, data: mujoco.MjData, fault: DepthFault | None) -> Snapshot:
         head = data.xmat[self._head].reshape(3, 3)
@@ -83,4 +85,5 @@ class HeadCamera:
             depth[-1, self.width // 2] = exact[-1, self.width // 2]
         elif snapshot.fault == "millimetres":
             depth *= 1000.0
+        self.last_frame = depth
         return depth

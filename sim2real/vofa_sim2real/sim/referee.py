@@ -40,6 +40,10 @@ class Referee:
     def goal(self) -> Array:
         return self._goals[self._goal_index]
 
+    def move_goal(self, place: Array) -> None:
+        """Puts the present goal elsewhere, and gives it its full time again."""
+        self._goals[self._goal_index], self._goal_steps = place, 0
+
     @property
     def _distance(self) -> float:
         return math.dist(self._world.box.xpos[:2], self.goal)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from vofa_sim2real.core.robot import Link, Shape, Vec3
+from ..core.robot import Link, Shape, Vec3
 
 SILVER = (0.78, 0.80, 0.83)
 DARK = (0.10, 0.11, 0.13)
 ORANGE = (0.95, 0.42, 0.08)
 CARDBOARD = (0.76, 0.57, 0.35)
 STEEL = (0.42, 0.50, 0.60)
+GREEN = (0.1, 0.7, 0.3)
+VIOLET = (0.55, 0.35, 0.75)
 FLOOR = (0.62, 0.64, 0.66)
 FLOOR_LINE = (0.55, 0.57, 0.60)
 
