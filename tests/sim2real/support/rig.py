@@ -12,6 +12,7 @@ import os
 import sys
 import time
 import types
+from concurrent.futures import wait
 from multiprocessing.managers import BaseManager
 from pathlib import Path
 
@@ -19,8 +20,8 @@ import fake_zed
 from faulty_t1 import DOMAIN, FaultyT1, set_alias
 
 from vofa_sim2real import cli
-from vofa_sim2real.bridge import clock, depth, link, monitor, pose, recording, session, watchdog
-from vofa_sim2real.bridge.workers import outlive_signals_but_not_parent
+from vofa_sim2real.bridge import app, clock, depth, link, monitor, pose, recording, session, watchdog
+from vofa_sim2real.bridge.workers import WorkerProcesses, outlive_signals_but_not_parent
 from vofa_sim2real.pilot import Pilot
 from vofa_sim2real.sim.isolation import isolate
 
@@ -82,6 +83,14 @@ def _join_namespaces(pid):
                 assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
 
 
+class _AwaitedWorkers(WorkerProcesses):
+    """The real processes, but the loop waits for each answer, so that a starved worker cannot stop the pilot."""
+
+    def __call__(self, name, worker):
+        submit = super().__call__(name, worker)
+        return lambda request: wait([submit(request)]).done.pop()
+
+
 def _bridge(robot_pid, terminal, folder, argv, silence, claims_arrival):
     if robot_pid is None:
         assert isolate()
@@ -97,6 +106,7 @@ def _bridge(robot_pid, terminal, folder, argv, silence, claims_arrival):
     session._RAMP_TIME, session._RAMP_SPEED = 0.4, 2.0
     monitor.MAX_STATE_AGE = clock.MAX_LOST_TIME = depth.MAX_AGE = math.inf
     watchdog.SILENCE, pose.MAX_AGE = silence, 1.0
+    app.WorkerProcesses = _AwaitedWorkers
     if claims_arrival:
         Pilot.status = property(lambda pilot: "done" if pilot.scene.time > -math.inf else "working")
     code = cli.main(argv)
