@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..pilot.planning import Plan
 
 MAP, BOXES, PLAN, POSE = "/map", "/boxes", "/plan", "/tf"
-TOPICS = {MAP: Grid, BOXES: SceneUpdate, PLAN: SceneUpdate, POSE: FrameTransform}
+TOPICS: dict[str, Any] = {MAP: Grid, BOXES: SceneUpdate, PLAN: SceneUpdate, POSE: FrameTransform}
 _FRAME = "job"
 _MAP_INTERVAL_NS = 10**9
 _CELL_COLOURS = {
