@@ -135,7 +135,7 @@ class Boxes:
                     self._follow(track, axis, step)
             if last < track.loose_until:
                 slide = 0.03 * math.sqrt(now - last) + 0.2 * abs(step)
-                state.loosen(track, (slide, slide, 2 * slide / max(box[3:5].mean(), 0.3), 0.0, 0.0))
+                state.loosen(track, (slide, slide, 2 * slide / max(float(box[3:5].mean()), 0.3), 0.0, 0.0))
                 track.lurch = axis * abs(step)
 
     def _follow(self, track: Track, axis: complex, step: complex) -> None:

@@ -89,7 +89,8 @@ class Cloud:
     @cached_property
     def flat(self) -> Mask:
         """Whether the surface is about level, by the pixels above and below."""
-        z, distance, measured = (values.reshape(self.shape) for values in (self.z, self.range, self.measured))
+        z, distance = self.z.reshape(self.shape), self.range.reshape(self.shape)
+        measured = self.measured.reshape(self.shape)
         level = np.abs(z[:-2] - z[2:]) < _FLAT_SLOPE * (distance[:-2] - distance[2:])
         level &= measured[:-2] & measured[1:-1] & measured[2:]
         return np.concatenate([level[:1], level, level[-1:]]).ravel()
@@ -156,7 +157,7 @@ class Cloud:
         tolerance = 0.02 + 3 * self.range_std[middle] + 1.5 * self.pixel_angle * self.range[middle]
         agrees = np.abs(self.range[pixels] - self.range[middle]) < tolerance
         number = np.add.reduceat(agrees, starts, dtype=int)
-        points = np.add.reduceat(self.position[pixels] * agrees, starts) / number
+        points = (np.add.reduceat(self.position[pixels] * agrees, starts) / number).astype(complex)
         # Neighbouring pixels share much of their noise.
         std = np.add.reduceat(self.range_std[pixels] * agrees, starts) / number * np.maximum(number**-0.5, 0.5)
         return Profile(bins, points, std)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from ...core.geometry import Array
 from .cloud import Cloud
 from .planar import Indices, Mask
 
@@ -24,12 +26,12 @@ class Columns:
         # Rings widen with range as the noise does.
         cells = cloud.bin[pixels] * _RINGS + (np.arctan(0.365 * cloud.range[pixels]) / 0.0219).astype(np.intp)
 
-        def raster(values: Array, size: int) -> Array:
+        def raster(values: NDArray[Any], size: int) -> NDArray[Any]:
             image = np.zeros((cloud.bin_count, _RINGS), np.float32)
             np.maximum.at(image.ravel(), cells, values.astype(np.float32))
             return cv2.dilate(image, np.ones((size, size), np.uint8))
 
-        def per_pixel(image: Array) -> Array:
+        def per_pixel(image: NDArray[Any]) -> NDArray[Any]:
             values = np.zeros(cloud.z.size, image.dtype)
             values[pixels] = image.ravel()[cells]
             return values

@@ -77,7 +77,7 @@ class Kalman:
         """Adds independent noise to each state of a block, or a covariance matrix to the whole."""
         index = self._blocks[key]
         if np.ndim(std) == 2:
-            self._covariance[index[:, None], index] += std
+            self._covariance[index[:, None], index] += np.asarray(std)
         else:
             self._covariance[index, index] += np.square(std)
 

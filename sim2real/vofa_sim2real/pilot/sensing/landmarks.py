@@ -145,7 +145,8 @@ class Landmarks:
         if pixels.any():
             profile = cloud.profile(np.flatnonzero(pixels))
             in_range = np.abs(profile.points) < _MAX_FACE_RANGE
-            faces, edges = find_features(Profile(*(values[in_range] for values in profile)), cloud.pixel_angle)
+            profile = Profile(profile.bins[in_range], profile.points[in_range], profile.std[in_range])
+            faces, edges = find_features(profile, cloud.pixel_angle)
             features = [*faces, *edges]
         for feature in [feature for feature in features if not self._match(feature, time)]:
             is_long = isinstance(feature, Face) and abs(feature.ends[1] - feature.ends[0]) > 1.0

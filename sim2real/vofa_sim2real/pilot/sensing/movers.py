@@ -44,7 +44,7 @@ class Movers:
             return
         joined = cv2.dilate(hits.standing.view(np.uint8), np.ones((4, 4), np.uint8))
         rows, columns = np.nonzero(hits.standing)
-        labels = cv2.connectedComponents(joined)[1][rows, columns]
+        labels = cv2.connectedComponents(joined)[1][rows, columns].astype(np.intp)
         points = hits.corner + (rows + 1j * columns) * RESOLUTION
         sizes, intruding = np.bincount(labels), np.bincount(labels, hits.intruding[rows, columns])
         for label in np.flatnonzero(sizes >= _LEAST_CELLS).tolist():

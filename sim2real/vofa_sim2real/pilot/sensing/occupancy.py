@@ -102,7 +102,7 @@ class Occupancy:
         """Whether the floor about a point has been free of late."""
         x, y = np.floor(np.array([point.real, point.imag]) / RESOLUTION).astype(int) - self._corner
         around = self._layers["freedom"][max(x - 3, 0) : max(x + 4, 0), max(y - 3, 0) : max(y + 4, 0)]
-        return np.count_nonzero(around >= _LONG_FREE) > 36
+        return bool(np.count_nonzero(around >= _LONG_FREE) > 36)
 
     def update(self, cloud: Cloud, view: PoseLike, in_boxes: Mask) -> Hits:
         """Adds a frame, less the pixels ``in_boxes``."""
@@ -201,4 +201,4 @@ class Occupancy:
         to_source = np.array([[turn.real, turn.imag, source.imag], [-turn.imag, turn.real, source.real]])
         size = (math.ceil(y.max() - start.imag), math.ceil(x.max() - start.real))
         turned = cv2.warpAffine(cells, to_source, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
-        return Grid((start.real * RESOLUTION, start.imag * RESOLUTION), RESOLUTION, turned)
+        return Grid((start.real * RESOLUTION, start.imag * RESOLUTION), RESOLUTION, np.asarray(turned, np.uint8))
