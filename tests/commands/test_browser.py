@@ -6,16 +6,18 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from vofa_tasks.evaluation.report import render
 from vofa_tasks.evaluation.results import Cell, Evaluation
+from vofa_tasks.viewing.live_scene import EYE, LOOK_AT, VERTICAL_FOV
 from vofa_tasks.viewing.playing import Player
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--enable-unsafe-swiftshader"]
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 SPARE_THE_CPU = """
 window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 400);
 window.cancelAnimationFrame = clearTimeout;
@@ -48,7 +50,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    with browser.new_page(viewport={"width": 900, "height": 560}) as page:
+    with browser.new_page(viewport={"width": 900, "height": 1200}) as page:
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
         page.set_default_timeout(PATIENCE_MS)
@@ -68,6 +70,16 @@ def url(root, shipped_bundle, tmp_path):
             assert player.wait(60) == 0
         finally:
             player.kill()
+
+
+def on_screen(page, point):
+    """The pixel of a point while the robot is at its start, and the view 1 m ahead of it."""
+    frame, back = page.locator("canvas[data-engine]").first.bounding_box(), EYE - LOOK_AT
+    right = np.cross((0, 0, 1), back)
+    axes = np.array([axis / np.linalg.norm(axis) for axis in (right, np.cross(back, right), back)])
+    x, y, z = axes @ (np.subtract(point, (1, 0, 0)) - EYE)
+    scale = frame["height"] / 2 / np.tan(VERTICAL_FOV / 2) / -z
+    return frame["x"] + frame["width"] / 2 + scale * x, frame["y"] + frame["height"] / 2 - scale * y
 
 
 def test_a_user_watches_steps_rearranges_and_chooses_a_job(url, page, tmp_path):
@@ -100,13 +112,21 @@ def test_a_user_watches_steps_rearranges_and_chooses_a_job(url, page, tmp_path):
     page.get_by_label("Scenario").first.dispatch_event("click")
     page.get_by_role("option", name="job").dispatch_event("click")
     expect(page).to_have_title(re.compile("^VOFA: job"))
-    press("Play")
-    sees("Looking")
-    sees(re.compile(r"Time [1-9]\."))
-    press("Pause")
+    sees("Pale blue floor has been seen")
+
+    page.mouse.click(*on_screen(page, (2.2, 0, 0.7)))
+    expect(page.get_by_label("What", exact=True).first).to_have_value("Box 1")
+    page.mouse.move(*on_screen(page, (2.45, 0.25, 0.75)), steps=2)
+    page.wait_for_timeout(1500)
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, (2.45, -0.75, 0.75)), steps=3)
+    page.mouse.up()
+    sees("job 0, rearranged")
+    expect(page.get_by_label("Left (m, ±20)")).to_have_value(re.compile(r"^-(0\.9|1$|1\.0)"))
+
     follow = page.get_by_label("Follow the robot")
     expect(follow).to_be_checked()
-    page.mouse.move(60, 60)
+    page.mouse.move(100, 900)
     page.mouse.wheel(0, 300)
     expect(follow).not_to_be_checked()
 

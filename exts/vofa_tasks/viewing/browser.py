@@ -14,7 +14,7 @@ import viser
 
 from vofa_sim2real.core.geometry import Pose, wrap_angle
 from vofa_sim2real.viewing.causes import advice
-from vofa_sim2real.viewing.clip import Clip, Moment
+from vofa_sim2real.viewing.clip import DRAWN_WALL, FLAG_HEIGHT, Clip, Moment
 from vofa_sim2real.viewing.pictures import depth_picture
 from vofa_tasks import suites
 from vofa_tasks.evaluation.diagnosis import diagnose
@@ -22,16 +22,17 @@ from vofa_tasks.evaluation.results import EpisodeResult
 from vofa_tasks.learning.stages import STAGES
 from vofa_tasks.viewing import layout
 from vofa_tasks.viewing.layout import MAX_COORDINATE, MAX_TURN, Thing
-from vofa_tasks.viewing.live_scene import LOOK_AT, ROOT, LiveScene
+from vofa_tasks.viewing.live_scene import EYE, LOOK_AT, ROOT, LiveScene
 from vofa_tasks.viewing.playing import Player
 from vofa_tasks.viewing.session import Session
 
 _SPEEDS = {"0.25×": 0.25, "0.5×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0, "As fast as it can": math.inf}
-_DEPTH_WIDTH, _MAX_FOUND = 256, 20
+_PANEL_WIDTH, _DEPTH_WIDTH, _MAX_FOUND, _STATUS_LINES = 360, 320, 20, 8
+_HANDLE_LIFT = 0.05
 _CAMERA_SLACK = 0.05
 """A camera that has moved by more metres than this has been taken by the user."""
 _GOOD, _BAD = "#1971c2", "#c92a2a"
-_KEY = "Pale floor has been seen, and red is in the way. It plans to walk along blue, and to push along orange."
+_KEY = "Pale blue floor has been seen, and red is in the way. It plans to walk along blue, and to push along orange."
 
 
 def _policies_here() -> list[str]:
@@ -42,10 +43,11 @@ def _policies_here() -> list[str]:
     return [*reversed(STAGES), *map(str, sorted(bundles)[:_MAX_FOUND] + latest)]
 
 
-def _lines(*lines: str) -> str:
-    """``lines`` are HTML."""
+def _lines(*lines: str, height: int = 0) -> str:
+    """``lines`` are HTML. Room for ``height`` of them keeps what is below from jumping about."""
     body = "".join(f"<div>{line}</div>" for line in lines if line)
-    return f'<div style="padding: 0 .75em .5em; font-size: 14px; overflow-wrap: anywhere">{body}</div>'
+    style = f"padding: 0 .75em .5em; font-size: 14px; overflow-wrap: anywhere; min-height: {height}lh"
+    return f'<div style="{style}">{body}</div>'
 
 
 def _outcome(result: EpisodeResult) -> str:
@@ -64,7 +66,9 @@ class BrowserView:
         self._scene = LiveScene(self._server, lambda thing: session.ask(partial(self._select, thing)))
         self._clip: Clip | None = None
         self._thing, self._shown_place = Thing("goal", 0), object()
-        self._server.gui.configure_theme(show_share_button=False, show_logo=False, control_width="large")
+        self._server.gui.configure_theme(show_share_button=False, show_logo=False)
+        self._server.gui.main_panel.dock_right()
+        self._server.gui.main_panel.set_width(_PANEL_WIDTH)
         self._add_watching()
         self._add_choosing()
         self._add_arranging()
@@ -169,17 +173,21 @@ class BrowserView:
             session.move(self._thing, Pose(*position[:2].tolist(), yaw))
 
     def _watch_camera(self, client: viser.ClientHandle) -> None:
-        rest = self._server.initial_camera.position
+        """A page's camera passes through other places on its way to rest, so only leaving that place counts."""
+        was_at_rest = math.dist(client.camera.position, EYE) <= _CAMERA_SLACK
 
         @client.camera.on_update
         async def _(camera: viser.CameraHandle) -> None:
-            if math.dist(camera.position, rest) > _CAMERA_SLACK:  # type: ignore[arg-type]
+            nonlocal was_at_rest
+            is_at_rest = math.dist(camera.position, EYE) <= _CAMERA_SLACK
+            if was_at_rest and not is_at_rest:
                 self._follow.value = False
+            was_at_rest = is_at_rest
 
     def _aim_camera(self, event: viser.GuiEvent) -> None:
         if event.client and self._follow.value:
             with event.client.atomic():
-                event.client.camera.position = self._server.initial_camera.position  # type: ignore[assignment]
+                event.client.camera.position = EYE
                 event.client.camera.look_at = LOOK_AT
 
     def refresh(self) -> None:
@@ -197,7 +205,9 @@ class BrowserView:
         self._pilot.disabled = session.needs_pilot
         self._refusal.content = self._refusal_line and _lines(self._refusal_line)
         if session.take is None:
-            self._status.content = _lines(f"Starting {escape(session.cell.name)} {session.index}...")
+            self._status.content = _lines(
+                f"Starting {escape(session.cell.name)} {session.index}...", height=_STATUS_LINES
+            )
         if places := self._places():
             self._show_place(places)
 
@@ -217,7 +227,19 @@ class BrowserView:
         for field, value in zip(self._numbers, (x, y, math.degrees(turn)), strict=True):
             field.value = round(value, 2)
         self._any_yaw.value, self._any_yaw.visible = math.isnan(yaw), self._thing.kind == "goal"
-        self._handle.position, self._handle.wxyz = (x, y, 0.02), (math.cos(turn / 2), 0.0, 0.0, math.sin(turn / 2))
+        self._handle.position, self._handle.wxyz = (
+            (x, y, self._handle_height()),
+            (math.cos(turn / 2), 0.0, 0.0, math.sin(turn / 2)),
+        )
+
+    def _handle_height(self) -> float:
+        """Above the thing, which would otherwise take the pointer's press."""
+        episode, (kind, number) = self._session.layout, self._thing
+        assert episode is not None
+        if kind == "goal":
+            return FLAG_HEIGHT + _HANDLE_LIFT
+        top = episode.boxes[number].size[2] if kind == "box" else min(episode.obstacles[number, 5], DRAWN_WALL)
+        return float(top) + _HANDLE_LIFT
 
     def show(self, clip: Clip, moment: Moment) -> None:
         if clip is not self._clip:
@@ -243,9 +265,10 @@ class BrowserView:
             _outcome(result) if result else "",
             escape(advice(diagnose(result)).meaning) if result else "",
             f"Last time: {_outcome(last)}" if last and not result else "",
-            escape(f"{tally['success']} of {tally.total()} succeeded{failures and f'; {failures}'}"),
+            escape(f"{tally['success']} of {tally.total()} succeeded{failures and f'; {failures}'}") if tally else "",
             f"<small>{_KEY}</small>" if moment.belief else "",
             self._refusal_line,
+            height=_STATUS_LINES,
         )
 
     def close(self) -> None:

@@ -15,11 +15,12 @@ from vofa_tasks.viewing.layout import Thing
 
 ROOT = "/room"
 LOOK_AT = np.array([0.0, 0.0, 0.4])
-_EYE, _VERTICAL_FOV = np.array([-3.2, -6.2, 6.2]), 0.85
+EYE, VERTICAL_FOV = np.array([-3.2, -6.2, 6.2]), 0.85
 _SIDES = 24
 _FOLLOWING_RATE = 0.12
 """The share of the way to its target that the view goes in each frame."""
-_MAP_PERIOD, _MAP_HEIGHT = 0.5, 0.002
+_MAP_PERIOD, _MAP_HEIGHT = 0.5, -0.004
+"""The map lies just under the grid, which its clear parts would otherwise hide."""
 _WXYZ = [6, 3, 4, 5]
 
 
@@ -30,8 +31,9 @@ class LiveScene:
         self._server, self._on_pick = server, on_pick
         self._root = server.scene.add_frame(ROOT, show_axes=False)
         server.scene.add_grid(f"{ROOT}/floor", 40.0, 40.0, cell_size=1.0, section_size=5.0, shadow_opacity=0.2)
+        server.scene.add_light_ambient("/light", intensity=0.8)
         camera = server.initial_camera
-        camera.position, camera.look_at, camera.fov = _EYE, LOOK_AT, _VERTICAL_FOV
+        camera.position, camera.look_at, camera.fov = EYE, LOOK_AT, VERTICAL_FOV
         self._frames: dict[tuple[str, int], viser.FrameHandle] = {}
         self._shapes: dict[tuple[str, int], object] = {}
         self._map: viser.ImageHandle | None = None

@@ -109,6 +109,7 @@ class Session:
         self.again()
 
     def again(self) -> None:
+        self.is_held = False
         raise _Restart
 
     def step(self) -> None:

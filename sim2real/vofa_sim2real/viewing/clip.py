@@ -26,7 +26,7 @@ from .pictures import Belief
 HIDDEN = (0.0, 0.0, -50.0, 0.0, 0.0, 0.0, 1.0)
 """The pose of a body that is not there."""
 FLAG_HEIGHT = 1.3
-_DRAWN_WALL = 1.2
+DRAWN_WALL = 1.2
 """Obstacles are drawn no higher than this, so that they do not hide the robot."""
 _MARK, _LINE = 0.004, 0.015
 """Half the thickness of a mark on the floor, and half the width of a line."""
@@ -112,7 +112,7 @@ class Clip:
             "person": [[(person, looks.VIOLET)]] * self.num_people,
             "estimate": [[(_cylinder(0.05, _MARK), looks.ORANGE)]],
             "obstacle": [
-                [(_cuboid(length, width, min(height, _DRAWN_WALL), standing=True), looks.STEEL)]
+                [(_cuboid(length, width, min(height, DRAWN_WALL), standing=True), looks.STEEL)]
                 for length, width, height in self.obstacles[:, 3:].tolist()
             ],
         }
