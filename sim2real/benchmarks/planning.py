@@ -31,7 +31,16 @@ def corner_to_corner(area: float, rng: np.random.Generator) -> Request:
     cells = np.full((math.ceil(side / _RESOLUTION),) * 2, Cell.FREE, np.uint8)
     cells[tuple((np.concatenate(outlines) / _RESOLUTION).astype(int).T)] = Cell.OCCUPIED
     robot, exact = Pose(0.8, 0.8, 0.0), np.zeros((3, 3))
-    box = Box(0, Pose(*start, rng.uniform(0.0, math.pi)), (0.9, 0.7, 0.7), exact, exact, (0.0, 0.0, 0.0), True, 0.0)
+    box = Box(
+        0,
+        Pose(start[0], start[1], rng.uniform(0.0, math.pi)),
+        (0.9, 0.7, 0.7),
+        exact,
+        exact,
+        (0.0, 0.0, 0.0),
+        True,
+        0.0,
+    )
     scene = Scene(0.0, Health.OK, robot, exact, Grid((0.0, 0.0), _RESOLUTION, cells), (box,), (), 0.0)
     move = Move(to=Target(position=tuple(goal), yaw=rng.uniform(0.0, math.pi)))
     return Request(scene, robot, (Task(0, move, box),))

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.geometry import Pose
+from ..core.geometry import Pose, wrap_angle
 from ..core.job import Job
 from .commands import Motion, Stand
 from .driver import WAY_PATIENCE, Driver, Steps
 from .finding import SMALLEST_UNNAMED, find_again, find_box
 from .guard import Intent
 from .judge import judge
-from .outline import Path, point_name, wrap
+from .outline import Path, point_name
 from .planning import Plan, Refusal, Request, Task
 from .sensing import Box, Cell
 from .situation import Situation
@@ -47,7 +47,10 @@ _OBSTACLE_PATIENCE, _RETRY_PERIOD = 8.0, 2.0
 
 
 def _has_moved(before: Box, after: Box) -> bool:
-    return math.dist(before.pose[:2], after.pose[:2]) > _MOVED or abs(wrap(after.pose.yaw - before.pose.yaw)) > _TURNED
+    return (
+        math.dist(before.pose[:2], after.pose[:2]) > _MOVED
+        or abs(wrap_angle(after.pose.yaw - before.pose.yaw)) > _TURNED
+    )
 
 
 def _until(is_over: Callable[[], bool], motion: Motion) -> Motion:

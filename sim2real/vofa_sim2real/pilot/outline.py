@@ -44,7 +44,8 @@ def perimeter(length: float, width: float, spacing: float) -> Array:
     """Points round a rectangle at the origin, its corners among them, at most ``spacing`` apart. Shape (K, 2)."""
     corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)]) * (length / 2, width / 2)
     counts = [math.ceil(side / spacing) for side in (length, width) * 2]
-    return np.concatenate([np.linspace(*corners[i : i + 2], count, endpoint=False) for i, count in enumerate(counts)])
+    sides = [np.linspace(corners[i], corners[i + 1], count, endpoint=False) for i, count in enumerate(counts)]
+    return np.concatenate(sides)
 
 
 def box_points(boxes: Iterable[Box], spacing: float = 0.05) -> Array:

@@ -24,6 +24,8 @@ _VELOCITY_GAIN, _PITCH_GAIN = 0.15, 0.08
 """The share of each new reading that a filter takes."""
 _SLOWEST_PERSON, _WIDEST_PERSON = 0.4, 0.3
 """A lower speed, in m/s, or a larger radius, in metres, is taken for noise."""
+_PERSON_MEMORY = 20.0
+"""Seconds out of sight after which a person counts as furniture."""
 _LOWEST_GAZE = 1.1
 """Radians below the horizon."""
 
@@ -75,7 +77,8 @@ class Situation:
         remembered = [
             replace(person, velocity=(0.0, 0.0))
             for person in self.people
-            if all(math.dist(person.position, mover.position) > 2 * person.radius for mover in scene.movers)
+            if scene.time - person.seen_at < _PERSON_MEMORY
+            and all(math.dist(person.position, mover.position) > 2 * person.radius for mover in scene.movers)
             and (np.linalg.norm(self.obstacles - person.position, axis=1) < person.radius).any()
         ]
         seen = [

@@ -64,5 +64,9 @@ class LegSearch:
     def _is_leg(self, way: Array) -> bool:
         """Whether a straight push may stand for this stretch of the way, with nearly as much room."""
         line = _line(way[0], way[-1])
-        wanted = min(self._box_room(way).min() - 2 * RESOLUTION, self._radius + _COMFORT)
-        return self.has_room(line) and self._box_room(line).min() >= wanted and len(self.stances(way[0], way[-1])) > 0
+        wanted = min(float(self._box_room(way).min()) - 2 * RESOLUTION, self._radius + _COMFORT)
+        return (
+            self.has_room(line)
+            and float(self._box_room(line).min()) >= wanted
+            and len(self.stances(*line[[0, -1]])) > 0
+        )

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.geometry import Array, Pose
-from ..outline import WALL_GAP, box_points, direction, face_sides, gaps, point_name, set_back_walls
+from ..outline import WALL_GAP, Path, box_points, direction, face_sides, gaps, point_name, set_back_walls
 from ..sensing import Box
 from . import survey
 from .floor import MAX_AREA, Clearance, Floor
@@ -28,6 +29,9 @@ _LOOK_WORTH = 0.5
 """The metres of detour that a first look at each of them is worth."""
 _BOX_DEPTH = 0.9
 """A box that is looked for may reach this many metres from where it is said to be."""
+_ROOM_TO_GO_ROUND, _LAST_STRETCH = 0.6, 0.55
+"""With less room round a target, in metres, an overshoot is hard to undo. The robot then pauses this far before it."""
+_PATH_SPACING = 0.1
 _PLANS_PER_MOVE = 4
 """The search for an order stops after this many plans for each move, and takes the order that went farthest."""
 
@@ -158,7 +162,10 @@ class Planner:
             return refuse(route) if isinstance(route, str) else route
         if max(box.size[:2]) < NARROWEST_FACE:
             return refuse(f"the hands need a face {NARROWEST_FACE} m wide, and the box's are narrower")
-        slides, for_box = (task.origin or box.pose, *(Pose(*goal, yaw) for yaw in _end_yaws(task, points))), points
+        slides, for_box = (
+            (task.origin or box.pose, *(Pose(*task.move.to.position, yaw) for yaw in _end_yaws(task, points))),
+            points,
+        )
         for slide in slides:
             for_box = set_back_walls(for_box, slide, *box.size[:2])
         search = PushSearch(floor, self._figure, task, room, Clearance(floor, for_box))
@@ -175,6 +182,8 @@ class Planner:
         pushes = search.run(ways)
         if not pushes:
             return refuse(f"no pushes take the box to {point_name(goal)} and leave the robot room behind it")
+        if room(goal) - math.hypot(*box.size[:2]) / 2 < _ROOM_TO_GO_ROUND:
+            pushes = (*pushes[:-1], *_with_pause(pushes[-1]))
         (x, y, heading), face = pushes[-1].path[-1], pushes[-1].face
         last_stance = (x, y) - direction(heading) * (face_sides(box.size, face)[0] / 2 + self._figure.standoff)
         placed = replace(box, pose=Pose(x, y, heading - face * math.pi / 2))
@@ -198,7 +207,17 @@ class Planner:
         if not len(first := first[np.isfinite(ways.cost(first))]):
             return f"the robot cannot get behind the box at {point_name(box.pose)}. {advice}"
         last_stance = goal + last[-1] - legs[-1].path[0, :2]
-        return _Route(ways, first[0], legs, last_stance, replace(box, pose=Pose(*goal, box.pose.yaw)))
+        return _Route(ways, first[0], legs, last_stance, replace(box, pose=Pose(*task.move.to.position, box.pose.yaw)))
+
+
+def _with_pause(push: Push) -> tuple[Push, ...]:
+    """A long push as two, so that the robot takes its bearings before the last stretch and does not overshoot."""
+    path = Path(push.path)
+    if path.length < 3 * _LAST_STRETCH:
+        return (push,)
+    ends = (0.0, path.length - _LAST_STRETCH, path.length)
+    spans = (np.linspace(start, end, math.ceil((end - start) / _PATH_SPACING) + 1) for start, end in pairwise(ends))
+    return tuple(Push(push.face, path.at(span)) for span in spans)
 
 
 def _end_yaws(task: Task, points: Array) -> list[float]:

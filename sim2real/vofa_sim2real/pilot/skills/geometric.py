@@ -89,6 +89,11 @@ def _choose_grip(size: tuple[float, float, float], face: int) -> _Grip:
     return _Grip(height, tuck, max(spare + tuck * _TUCK_LEVER, 0.0))
 
 
+def _shifted(pose: Pose, ahead: float, left: float = 0.0) -> Pose:
+    x, y = pose.to_parent((ahead, left))
+    return Pose(x, y, pose.yaw)
+
+
 def _clip(value: float, low: float, high: float) -> float:
     return float(min(max(value, low), high))
 
@@ -166,12 +171,12 @@ class _Pusher:
     def _measure(self, box: Box) -> _Stance:
         situation, pose = self._situation, self._situation.pose
         heading = box.pose.yaw + self._face * math.pi / 2
-        frame = Pose(*box.pose[:2] + self._axle * direction(heading), heading)
+        frame = _shifted(box.pose._replace(yaw=heading), self._axle)
         if self._is_pushing and situation.scene.time - box.seen_at > _UNSEEN_TIME:
             # It is too near for the camera, and is taken to do as it is steered.
             front = max(pose.to_local(situation.hands.mean(axis=0))[0] + HAND_RADIUS, KNEE_REACH)
-            face = Pose(*pose.to_parent((front, 0.0)), pose.yaw - self._lean)
-            frame = Pose(*face.to_parent((self._to_face, -self._offset)), face.yaw)
+            face = _shifted(pose, front)._replace(yaw=pose.yaw - self._lean)
+            frame = _shifted(face, self._to_face, -self._offset)
         (ahead, aside), skew = frame.to_local(pose), wrap_angle(pose.yaw - frame.yaw)
         front = max(*(frame.to_local(hand)[0] + HAND_RADIUS for hand in situation.hands), ahead + KNEE_REACH)
         return _Stance(frame, -ahead, aside + self._reach * math.sin(skew), skew, -self._to_face - front)
@@ -181,7 +186,7 @@ class _Pusher:
         aside, skew = self._offset - stance.aside, self._lean - stance.skew
         room = stance.gap + _ALIGNING_GAP * (2.0 - max(abs(aside) / _ALIGNED_ASIDE, abs(skew) / _ALIGNED_SKEW))
         self._speed = min(self._speed, _clip(_ASIDE_GAIN * room, -_APPROACH_SPEED / 2, _APPROACH_SPEED))
-        too_high = self._situation.hands[:, 2].mean() - self._grip.height
+        too_high = float(self._situation.hands[:, 2].mean()) - self._grip.height
         self._drop = _clip(self._drop + _DROP_GAIN * CONTROL_DT * too_high, 0.0, _MOST_DROP)
         turn_rate = _clip(_SKEW_GAIN * skew, -_TURN_RATE, _TURN_RATE)
         return _ASIDE_GAIN * aside - turn_rate * self._reach / 2, turn_rate
