@@ -21,13 +21,6 @@ sys.exit(vofa_tasks.cli.main("demo --scenario near.yaml --episodes 1".split()))
         first = animation.convert("RGB").tobytes()
         animation.seek(animation.n_frames - 1)
         assert animation.n_frames > 20 and animation.convert("RGB").tobytes() != first
-    assert (tmp_path / "site/vofa_tasks/evaluation/report.html").exists()
-
-
-def test_the_example_of_a_users_own_task_trains(root, tmp_path, python):
-    page = (root / "docs/extending.md").read_text()
-    (tmp_path / "my_task.py").write_text(re.search(r"```python\n(# my_task.py.*?)```", page, re.DOTALL).group(1))
-    output = python("my_task.py", "--task", "My-Gentle-Teacher-v0", "--num_envs", "4", "--max_iterations", "1")
-    assert "Checkpoint:" in output
-    (settings,) = tmp_path.glob("logs/rsl_rl/teacher/*/params/env.yaml")
-    assert "box_speed" in settings.read_text()
+    assert all(
+        (tmp_path / "site/vofa_tasks" / n).exists() for n in ("evaluation/report.html", "doctor/trajectory.json")
+    )

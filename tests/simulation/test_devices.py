@@ -1,4 +1,4 @@
-"""What would stall a GPU or fail on one can be found on a CPU, by watching which operations the tasks' own code asks of torch."""
+"""What would stall a GPU or fail on one can be found on a CPU, by watching what our own code asks of torch."""
 
 import linecache
 import os

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from vofa_tasks.common.env import VofaEnv
 
 RECORDING = Path(__file__).with_suffix(".json")
-TOLERANCES = {"joints": (0.05, "rad"), "trunk": (0.02, "m"), "box": (0.03, "m"), "contacts": (0.0, "flags")}
+TOLERANCES = {"joints": (0.03, "rad"), "trunk": (0.02, "m"), "box": (0.03, "m"), "contacts": (0.0, "flags")}
 Trajectory = dict[str, np.ndarray]
 
 _STEPS, _SAMPLE_PERIOD = 100, 20
@@ -74,7 +74,7 @@ class _InputsCfg(ObservationGroupCfg):
 @configclass
 class _TrajectoryCfg(BoxEnvCfg):
     def __post_init__(self) -> None:
-        self.actions.drive = DriveCfg(class_type=_SwingArms, delay=(0.01, 0.01))
+        self.actions.drive = DriveCfg(class_type=_SwingArms, delay=(0.04, 0.04))
         self.events = {"build_scene": EventTermCfg(func=BuildScene, mode="reset")}  # type: ignore[assignment]
         self.observations, self.rewards = {"policy": _InputsCfg()}, {}
 

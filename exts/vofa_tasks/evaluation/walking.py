@@ -107,11 +107,19 @@ def _run_batch(
     cfg = without_resets(policy.env_cfg(overrides), count, seed)
     command_by_hand(cfg)
     with policy.running(cfg, None, launcher_args, quiet=True) as (env, act):
-        velocity, pose, force = (
-            env.command_manager.get_term(n).value for n in ("velocity", "upper_pose", "hand_force")
-        )
-        obs, _ = env.reset()
+        terms = [env.command_manager.get_term(name) for name in ("velocity", "upper_pose", "hand_force")]
+        velocity, pose, force = (term.value for term in terms)
+
+        def command(time: float) -> None:
+            velocity[:] = velocity.new_tensor((walk.speed, 0.0, 0.0, time >= walk.stop))
+            force[:] = force.new_tensor((-walk.force / 2 * (time >= 1.0), 0.0, 0.0) * 2 + (0.3, 0.0))
+
         pose[:] = env.drive.io.push_pose
+        command(0.0)
+        for term in terms:
+            # What the reset drew would depend on the number of episodes, and reach the first observation.
+            term.draw = lambda count, value=term.value: value[:count]
+        obs, _ = env.reset()
         meter, film = MotionMeter(env), BatchFilm(env)
         running = torch.zeros(env.num_envs, dtype=torch.bool, device=env.device)
         running[rows] = True
@@ -121,8 +129,7 @@ def _run_batch(
         for step in range(round(walk.seconds * t1.CONTROL_HZ)):
             time = step * t1.CONTROL_DT
             report((time + t1.CONTROL_DT) / walk.seconds)
-            velocity[:] = velocity.new_tensor((walk.speed, 0.0, 0.0, time >= stop))
-            force[:] = force.new_tensor((-walk.force / 2 * (time >= 1.0), 0.0, 0.0) * 2 + (0.3, 0.0))
+            command(time)
             if walk.kick and step == round(KICK_TIME * t1.CONTROL_HZ):
                 _kick(env, walk.kick)
             step_only(env, running)

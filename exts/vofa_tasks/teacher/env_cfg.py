@@ -87,5 +87,6 @@ class TeacherEnvCfg(BoxEnvCfg):
     curriculum: CurriculumCfg | None = CurriculumCfg()
 
     def adopt(self, trained: Checkpoint) -> None:
-        if type(self.observations.policy) in (TeacherInputsCfg, PublishedInputsCfg):
-            self.observations.policy = teacher_inputs(trained)
+        inputs = teacher_inputs(trained)
+        if type(self.observations.policy) in {TeacherInputsCfg, PublishedInputsCfg} - {type(inputs)}:
+            self.observations.policy = inputs
