@@ -76,6 +76,17 @@ def episodes():
 
 
 @pytest.fixture(scope="session")
+def cut_short():
+    """Makes the pushes in Isaac Lab time out after so many seconds, for as long as ``patch`` lasts."""
+
+    def cut(patch, seconds):
+        late = property(lambda goal: goal.age >= round(seconds * 50))
+        patch.setattr("vofa_tasks.push.mdp.commands.GoalCommand.late", late)
+
+    return cut
+
+
+@pytest.fixture(scope="session")
 def shipped_bundle(tmp_path_factory):
     from vofa_tasks.workflows.export import export_bundle
 

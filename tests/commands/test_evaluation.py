@@ -1,17 +1,17 @@
 import json
 import os
 import shlex
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 from pxr import Usd, UsdGeom
 from scipy.stats import binomtest
 
 from vofa_tasks import cli, suites
 from vofa_tasks.api import evaluate, render_report
-from vofa_tasks.cli import play
+from vofa_tasks.evaluation import walking
 from vofa_tasks.evaluation.report import replay_command
 from vofa_tasks.evaluation.results import OUTCOMES, wilson_interval
 
@@ -23,30 +23,32 @@ def test_intervals_are_wilsons(tally):
 
 
 def test_the_suites_have_their_cells():
-    assert {name: [cell.name for cell in suites.load(name)] for name in suites.SUITES} == {
+    published = {
         "directions": ["front", "lateral", "rear"],
         "masses": ["light", "medium", "heavy", "extra_heavy", "17kg"],
         "disturbances": ["shove", "off_centre", "goal_sequence"],
         "warehouse": ["sizes", "clutter", "latency", "odometry", "slippery"],
     }
+    assert {name: [cell.name for cell in suites.load(name)] for name in published} == published
     assert max(cell.box.mass[1] for name in suites.TRAINING_SETS for cell in suites.load(name)) == 8.0
 
 
 def test_the_shipped_controller_walks_against_80_newtons_and_stops():
     walk, free, loaded = evaluate("controller", episodes=16, cells=["80N", "hold_0N", "hold_80N"]).cells
-    assert walk.rate() == 1.0 and walk.measures["speed_error"] < 0.12
+    assert walk.rate() == 1.0 and walk.measures["speed_error"] < 0.06
     assert free.rate() == 1.0
-    assert "fall" not in loaded.failures and loaded.rate() > 0.5
+    assert "fall" not in loaded.failures and loaded.rate() >= 0.6
 
 
 def test_the_shipped_teacher_pushes_boxes_and_the_json_adds_up(tmp_path):
-    arguments = f"evaluate --policy teacher --cell rear --episodes 16 --json {tmp_path}/new/out.json"
+    """Of policies that deliver 95%, 99 in 100 pass; of those that deliver 75%, 1 in 100 does."""
+    arguments = f"evaluate --policy teacher --cell rear --episodes 64 --json {tmp_path}/new/out.json"
     assert cli.main(arguments.split()) == 0
     result = json.loads((tmp_path / "new/out.json").read_text())
     (cell,) = result["cells"]
-    assert cell["success"] >= 0.8 and sum(cell[outcome] for outcome in OUTCOMES) == pytest.approx(1.0)
+    assert cell["success"] >= 56 / 64 and sum(cell[outcome] for outcome in OUTCOMES) == pytest.approx(1.0)
     assert cell["success_interval"][0] < cell["success"] <= cell["success_interval"][1]
-    assert [row["index"] for row in result["episodes"]] == list(range(16))
+    assert [row["index"] for row in result["episodes"]] == list(range(64))
     assert all(row["scene"]["goals"][0][0] < -1.2 for row in result["episodes"])
     assert len(result["policy_hash"]) == 64 and result["seed"] == 0
 
@@ -55,18 +57,55 @@ def test_the_shipped_teacher_pushes_boxes_and_the_json_adds_up(tmp_path):
 def awkward(tmp_path_factory):
     """A file as Windows saves it, with a cell that can be done and one that cannot."""
     path = tmp_path_factory.mktemp("scenario") / "quai été.yaml"
-    text = (
-        "name: <b>café</b>\nbox: {mass: 5e0}\nclutter: {}\n---\nname: wall\nbox: {position: [2, 0]}\ngoals: [[5, 0]]\n"
-    )
-    text += "obstacles: [{position: [3.3, 0], size: [0.2, 8, 1]}]\n"
+    text = "name: <b>café</b>\nbox: {mass: 5e0}\nclutter: {}\n---\n"
+    text += "name: wall\nbox: {position: [1.8, 0], yaw: 0}\ngoals: [[5, 0]]\n"
+    text += "obstacles: [{position: [2.6, 0], size: [0.2, 8, 1]}]\n"
     path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    return evaluate("student", path, episodes=6, seed=3, overrides=["physics=mujoco_cpu"])
+    return evaluate("student", path, episodes=48, seed=3, overrides=["physics=mujoco_cpu"])
 
 
 def test_the_shipped_student_succeeds_in_clutter_and_touching_an_obstacle_fails(awkward):
+    """Of policies that deliver 95%, 99 in 100 pass; of those that deliver 75%, 3 in 100 do."""
     room, wall = awkward.cells
-    assert room.rate() >= 0.6 and {result.scene["mass"] for result in room.results} == {5.0}
-    assert wall.failures == {"hit obstacle": 6}
+    assert room.rate() >= 42 / 48 and {result.scene["mass"] for result in room.results} == {5.0}
+    assert wall.rate() == 0.0 and wall.failures["hit obstacle"] >= 45
+
+
+@pytest.mark.parametrize("policy", ["student", "controller"])
+def test_an_episode_depends_on_its_seed_and_index_alone_and_progress_only_rises(
+    policy, tmp_path, cut_short, monkeypatch
+):
+    """Paths and measures are compared to the last bit, so a short episode shows what a long one would amplify."""
+    cut_short(monkeypatch, 1.5)
+    monkeypatch.setattr(walking, "WALKS", (walking.Walk("kick", 40, walk=0.5, kick=0.5),))
+    monkeypatch.setattr(walking, "LEAD_IN", 1.0)
+    monkeypatch.setattr(walking, "KICK_TIME", 0.5)
+    path = tmp_path / "mixed.yaml"
+    path.write_text(
+        "robot: t1\nbox: {mass: [8, 12], size: [[0.7, 1.1], 1, 0.7]}\nclutter: {}\n"
+        "shoves: [{time: 0.5, distance: 0.3}]\n"
+        "sensors: {goal_source: odometry, frame_loss: 0.3, depth_delay: [0, 0.2]}"
+    )
+    suite, shares = path if policy == "student" else None, []
+    most = evaluate(policy, suite, 40, on_progress=shares.append).cells[0].results
+    for count in (6, 10):
+        assert evaluate(policy, suite, count).cells[0].results == most[:count]
+    assert len({result.measures["chatter"] for result in most}) == 40
+    assert len(shares) > 50 and shares == sorted(shares) and shares[-1] == pytest.approx(1.0)
+
+
+def test_a_report_promises_no_exact_replay_on_a_gpu(awkward):
+    few = replace(awkward, cells=[replace(awkward.cells[0], results=awkward.cells[0].results[:1])])
+    assert "may end differently" in render_report(replace(few, backend="newton_mjwarp"))
+    assert "may end differently" not in render_report(few)
+
+
+def test_each_replay_gets_a_file_of_its_own(tmp_path, cut_short, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cut_short(monkeypatch, 0.1)
+    for index in (0, 1, 1):
+        assert cli.main(f"demo --policy teacher --episodes 2 --replay=rear:{index}".split()) == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"vofa_rear_0.webp", "vofa_rear_1.webp", "vofa_rear_1-2.webp"}
 
 
 def test_the_report_keeps_text_as_text_and_needs_no_other_file(awkward):
@@ -89,11 +128,3 @@ def test_a_replay_repeats_its_episode_on_one_core(awkward, python, tmp_path):
     ends = [UsdGeom.Xformable(p).ComputeLocalToWorldTransform(stage.GetEndTimeCode()) for p in stage.Traverse()]
     places = [list(end.ExtractTranslation())[:2] for end in ends]
     assert pytest.approx(result.paths[-1][2:], abs=1e-4) in places
-
-
-def test_playing_writes_a_video_and_no_export(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert play.main(["--task", "VOFA-FALCON-v0", "--video", "walk.gif", "--steps", "30"]) == 0
-    assert [path.name for path in tmp_path.iterdir()] == ["walk.gif"]
-    with Image.open(tmp_path / "walk.gif") as video:
-        assert video.n_frames >= 5

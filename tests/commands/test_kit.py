@@ -79,8 +79,8 @@ def under_kit(tmp_path, monkeypatch):
     return run
 
 
-def test_kit_closes_only_after_every_cell_has_run_and_the_results_are_written(under_kit, monkeypatch):
-    monkeypatch.setattr("vofa_sim2real.core.judge.TIME_PER_GOAL", 0.1)
+def test_kit_closes_only_after_every_cell_has_run_and_the_results_are_written(under_kit, cut_short, monkeypatch):
+    cut_short(monkeypatch, 0.1)
     assert under_kit(cli.main, "evaluate --policy teacher --episodes 1 --cell front --cell rear --json out.json") == 0
     assert [cell["name"] for cell in json.loads(Path("out.json").read_text())["cells"]] == ["front", "rear"]
 

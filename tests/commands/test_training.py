@@ -187,9 +187,9 @@ if __name__ == "__main__":
 """
 
 
-def test_a_teacher_with_inputs_of_its_own_is_given_a_next_step_that_works(tmp_path, monkeypatch, capsys):
+def test_a_teacher_with_inputs_of_its_own_is_given_a_next_step_that_works(tmp_path, cut_short, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("vofa_sim2real.core.judge.TIME_PER_GOAL", 0.1)
+    cut_short(monkeypatch, 0.1)
     Path("one_more_input.py").write_text(ONE_MORE_INPUT)
     run_script(monkeypatch, "one_more_input.py", "--task", "My-Teacher-v0", "--num_envs", "4", "--max_iterations", "1")
     del gym.registry["My-Teacher-v0"]

@@ -170,9 +170,9 @@ def test_training_and_resuming_never_mix_devices(mixed, stage, overrides, tmp_pa
         assert all(map(on_host, runner.alg._buffer._columns.values()))
 
 
-def test_evaluating_never_mixes_devices(mixed, episodes, monkeypatch):
+def test_evaluating_never_mixes_devices(mixed, episodes, cut_short, monkeypatch):
     drawn = episodes(clutter={}, shoves=[{"time": 0.1, "distance": 0.3}], sensors={"goal_source": "odometry"})
-    monkeypatch.setattr("vofa_sim2real.core.judge.TIME_PER_GOAL", 0.6)
+    cut_short(monkeypatch, 0.6)
     monkeypatch.setattr(walking, "LEAD_IN", 0.1)
     monkeypatch.setattr(walking, "KICK_TIME", 0.1)
     with mixed:

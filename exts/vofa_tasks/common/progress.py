@@ -11,6 +11,7 @@ from tqdm import tqdm
 Report = Callable[[float], None]
 """Takes the share of some work that is done, from 0 to 1."""
 _DELAY_S, _TERMINAL_PERIOD_S, _LOG_PERIOD_S = 2.0, 0.5, 5.0
+_NEGLIGIBLE_SHARE = 0.01
 
 
 @contextlib.contextmanager
@@ -26,7 +27,14 @@ def progress(label: str) -> Iterator[Report]:
         smoothing=0.0,
         leave=False,
     ) as bar:
-        yield lambda share: bar.update(min(share, 1.0) - bar.n)
+
+        def report(share: float) -> None:
+            if not bar.n and share < _NEGLIGIBLE_SHARE:
+                # The time so far went into setting up, and says nothing about the rest.
+                bar.unpause()
+            bar.update(min(share, 1.0) - bar.n)
+
+        yield report
 
 
 def tracked[T](items: Iterable[T], label: str) -> Iterator[T]:
