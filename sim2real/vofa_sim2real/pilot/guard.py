@@ -64,7 +64,11 @@ def sensor_hazard(situation: Situation) -> Hazard | None:
     now = situation.time
     if now - situation.seen_at > DEPTH_TIMEOUT or now - max(situation.scene.time, 0.0) > _SCENE_TIMEOUT:
         health = situation.scene.health
-        return Hazard("camera", "no depth is coming from the camera" if health is Health.OK else health.value)
+        if health is not Health.OK:
+            return Hazard("camera", health.value)
+        if situation.frame is not None and now - situation.frame_at < DEPTH_TIMEOUT:
+            return Hazard("camera", "the computer is too slow or too busy to keep up with the camera")
+        return Hazard("camera", "no depth is coming from the camera")
     if situation.tracked_at is not None and now - situation.tracked_at > POSE_TIMEOUT:
         return Hazard("pose", "its tracked pose is lost")
     return None

@@ -45,8 +45,8 @@ class Situation:
         """The centres of the map's occupied cells, shape (N, 2)."""
         self.people: tuple[Mover, ...] = ()
         """What moves, and what has moved and is still in the map where it was last seen."""
-        self.seen_at = 0.0
-        """When a scene from a sound frame last came."""
+        self.frame_at = self.seen_at = 0.0
+        """When that came, and when a scene from a sound frame last did."""
         self.tracked_at: float | None = None
         """When the robot was last told its pose."""
         self._robot = manifest.robot
@@ -65,7 +65,7 @@ class Situation:
         if pose is not None:
             self.tracked_at = self.time
         if frame is not None and self.scene.health is Health.OK:
-            self.frame = frame
+            self.frame, self.frame_at = frame, self.time
         return frame
 
     def accept(self, scene: Scene) -> None:

@@ -26,6 +26,8 @@ _HANDS_WIDTH, _MOST_ASIDE = 0.55, 0.15
 """On a wider face than this, the robot may stand off the centre, by at most this many metres."""
 _PUSH_TIME, _WALK_TIME = 2.5, 2.0
 """Seconds for a metre. All costs are in seconds."""
+_CORRECTION, _CORRECTION_COST = 0.3, 4.0
+"""Long pushes bring new errors. For a box within this many metres of its goal, they cost this many times more."""
 _FACE_TIME = np.array([0.0, 8.0, 11.0, 8.0])
 """To back off, walk this many quarter turns round the box and take hold again."""
 _BEND_COST, _CROWDED_COST, _UNSEEN_COST, _MISS_COST = 0.8, 3.0, 0.2, 12.0
@@ -79,6 +81,8 @@ class PushSearch:
         self._floor, self._figure, self._task, self._room, self._box_room = floor, figure, task, room, box_room
         self._goal = np.array(task.move.to.position)
         self._start, size = np.array(task.box.pose), task.box.size
+        is_correction = math.dist(self._start[:2], self._goal) < _CORRECTION
+        self._push_time = _PUSH_TIME * (_CORRECTION_COST if is_correction else 1.0)
         self._bends = np.array([tightest_bend(size, face) for face in range(4)])
         self._axles = np.array([axle(size, face) for face in range(4)])
         sides = np.array([face_sides(size, face) for face in range(4)])
@@ -158,10 +162,10 @@ class PushSearch:
         )
         crowded = crowding(box_gap, _BOX_COMFORT) + crowding(robot_gap, _ROBOT_COMFORT)
         extra = _CROWDED_COST * crowded + _UNSEEN_COST * self._floor.is_unseen(poses[..., :2])
-        return np.where(has_room, _PUSH_TIME * (1.0 + extra), np.inf).mean(axis=1)
+        return np.where(has_room, self._push_time * (1.0 + extra), np.inf).mean(axis=1)
 
     def _add(self, poses: Array, faces: NDArray[np.intp], costs: Array, parents: NDArray[np.intp]) -> None:
-        ranks = costs + _GREED * _PUSH_TIME * self._guide.cost(poses[:, :2])
+        ranks = costs + _GREED * self._push_time * self._guide.cost(poses[:, :2])
         offsets = poses[:, :2] - self._goal
         fine = np.linalg.norm(offsets, axis=1) < _FINE_RADIUS
         cells = np.round(offsets / np.where(fine, _FINE_CELL, _CELL)[:, None]).astype(np.int64)
@@ -195,7 +199,7 @@ class PushSearch:
         swings = direction(poses[rows, 2:]) - direction(poses[rows, 2:] + turns)
         chords += swings * self._axles[faces[rows], None, None]
         paths = poses[rows, None] + np.concatenate([chords, turns[..., None]], axis=-1)
-        times = lengths * (self._pace(paths, faces[rows]) + _PUSH_TIME * _BEND_COST * bends**2)
+        times = lengths * (self._pace(paths, faces[rows]) + self._push_time * _BEND_COST * bends**2)
         self._add(paths[:, -1], faces[rows], costs[rows] + times, ids[rows])
 
     def _change_face(self, poses: Array, faces: NDArray[np.intp], costs: Array, ids: NDArray[np.intp]) -> None:
@@ -239,9 +243,9 @@ class PushSearch:
         extra = (
             costs[rows]
             + _MISS_COST * missed / 2
-            + _PUSH_TIME * _BEND_COST * (lengths * first**2 + 4 * np.minimum(lengths, 1.0) * last**2)
+            + self._push_time * _BEND_COST * (lengths * first**2 + 4 * np.minimum(lengths, 1.0) * last**2)
         )
-        least = extra + _PUSH_TIME * lengths
+        least = extra + self._push_time * lengths
         valid = in_range & (np.maximum(first, last) <= _DOCK_BEND) & (np.abs(turn) <= _DOCK_TURN) & (least < bound)
         tries = np.flatnonzero(valid)
         tries = tries[np.argsort(least[tries])[:_DOCKS_CHECKED]]
