@@ -75,8 +75,9 @@ def _paint_floor(picture: Image.Image, points: np.ndarray, belief: Belief) -> No
 def _pictures(clip: Clip) -> Iterator[Image.Image]:
     model, moments = build_model(clip), _frames(clip)
     state, sensor = model.state(), SensorTiledCamera(model)
-    sensor.default_render_config.enable_shadows = True
-    sensor.utils.create_default_light(direction=wp.normalize(wp.vec3(0.3, 0.45, -1.0)))
+    # On a map, a shadow would pass for floor that has not been seen.
+    has_shadows = sensor.default_render_config.enable_shadows = moments[-1].belief is None
+    sensor.utils.create_default_light(has_shadows, direction=wp.normalize(wp.vec3(0.3, 0.45, -1.0)))
     rays = sensor.utils.compute_camera_rays_pinhole(WIDTH, HEIGHT, camera_fovs=VERTICAL_FOV)
     colour, depth = (
         sensor.utils.create_color_image_output(*FRAME_SIZE),

@@ -15,7 +15,9 @@ from .clip import FLAG_HEIGHT, Clip, Moment
 
 _OPEN_FLOOR_ELEVATION, _ROOM_ELEVATION = math.radians(28.0), math.radians(52.0)
 _ROBOT_REACH, _ROBOT_HEIGHT = 0.45, 1.25
-_MARGIN = 1.1
+_MARGIN = 1.2
+_MAP_HALF_HEIGHT = 2.2
+"""The closest view of a job, in metres, which leaves room for its map."""
 _SMOOTHING_TIME = 3.0
 _SIGNS = np.array(list(itertools.product((-1.0, 1.0), (-1.0, 1.0), (0.0, 1.0))))
 
@@ -58,6 +60,7 @@ def camera_track(clip: Clip, moments: Sequence[Moment], aspect: float, vertical_
     centres = uniform_filter1d((seen.min(axis=1) + seen.max(axis=1)) / 2, window, axis=0, mode="nearest")
     x, y, z = np.moveaxis(seen - centres[:, None], -1, 0)
     needed = (_MARGIN * np.maximum(np.abs(y), np.abs(x) / aspect) + z * math.tan(vertical_fov / 2)).max(axis=1)
+    needed = np.maximum(needed, _MAP_HALF_HEIGHT if moments[-1].belief else 0.0)
     # A mean of maxima over the same window is never below the value in its middle.
     half_heights = uniform_filter1d(maximum_filter1d(needed, window, mode="nearest"), window, mode="nearest")
     return Track(rotation, centres @ rotation.T, half_heights)
