@@ -68,6 +68,25 @@ def test_a_session_in_isaac_lab_moves_a_goal_at_once_and_starts_again_for_a_box(
     assert shown[-1].boxes[0, :2] == pytest.approx((3, 3), abs=0.01) and shown[-1].depth.shape == (32, 32)
 
 
+def test_a_choice_that_will_not_run_is_shown_and_the_session_goes_on():
+    def run(cell, seed, index, watch, *_):
+        if index == 1:
+            raise UserError("It has no odometry.")
+        while True:
+            watch(SimpleNamespace(clip=None, capture=lambda: None))
+
+    session, refusals = Session(SimpleNamespace(cells=lambda _: walking.WALKS, run=run), "controller", 0), []
+
+    def refresh():
+        if session.refusal and not refusals:
+            refusals.append(session.refusal)
+            session.ask(lambda: session.go_to(2))
+
+    session.ask(lambda: session.go_to(1))
+    session.run(SimpleNamespace(refresh=refresh, show=lambda *_: None), steps=3)
+    assert refusals == ["It has no odometry."] and session.index == 2
+
+
 def test_several_policies_are_compared_on_the_same_episodes(tmp_path, capsys):
     command = "evaluate --policy teacher --policy student --cell rear --episodes 2 --json c.json --report c.html"
     assert cli.main(command.split()) == 0

@@ -22,8 +22,8 @@ from vofa_sim2real.viewing.clip import Clip, Moment
 from vofa_sim2real.viewing.framing import camera_track
 from vofa_sim2real.viewing.pictures import PIXEL, Belief, depth_picture, floor_picture
 from vofa_tasks.common.progress import Report
+from vofa_tasks.viewing.formats import FRAME_SIZE, VIDEO_COMMENT
 from vofa_tasks.viewing.model import build_model
-from vofa_tasks.viewing.output import FRAME_SIZE, VIDEO_COMMENT
 
 WIDTH, HEIGHT = FRAME_SIZE
 VERTICAL_FOV = math.radians(34.0)

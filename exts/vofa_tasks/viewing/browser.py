@@ -59,6 +59,16 @@ def _outcome(result: EpisodeResult) -> str:
 class BrowserView:
     """Callbacks run on viser's threads, so all that they do is ask the session. ``load`` opens a policy by name."""
 
+    # Viser's annotations hide the setter of a field's value.
+    _follow: Any
+    _policy: Any
+    _suite: Any
+    _cell: Any
+    _pilot: Any
+    _things: Any
+    _numbers: list[Any]
+    _any_yaw: Any
+
     def __init__(self, session: Session, port: int, load: Callable[[str], Player]) -> None:
         self._session, self._load = session, load
         self._server = viser.ViserServer(host="127.0.0.1", port=port, label="VOFA", verbose=False)
@@ -170,7 +180,7 @@ class BrowserView:
             self._scene.preview(self._thing, position, wxyz)
         else:
             self._shown_place = object()
-            session.move(self._thing, Pose(*position[:2].tolist(), yaw))
+            session.move(self._thing, Pose(float(position[0]), float(position[1]), yaw))
 
     def _watch_camera(self, client: viser.ClientHandle) -> None:
         """A page's camera passes through other places on its way to rest, so only leaving that place counts."""
@@ -205,9 +215,8 @@ class BrowserView:
         self._pilot.disabled = session.needs_pilot
         self._refusal.content = self._refusal_line and _lines(self._refusal_line)
         if session.take is None:
-            self._status.content = _lines(
-                f"Starting {escape(session.cell.name)} {session.index}...", height=_STATUS_LINES
-            )
+            starting = f"Starting {escape(session.cell.name)} {session.index}..."
+            self._status.content = _lines(self._refusal_line or starting, height=_STATUS_LINES)
         if places := self._places():
             self._show_place(places)
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from vofa_sim2real.core.errors import UserError
 from vofa_sim2real.core.files import prepare_file
 from vofa_tasks.common.progress import progress, tracked
+from vofa_tasks.viewing.formats import FRAME_SIZE, VIDEO_COMMENT
 
 if TYPE_CHECKING:
     from vofa_sim2real.viewing.clip import Clip
 
 MAX_VIDEO_STEPS = 15_000
 FORMATS = ".webp, .gif, .mp4, or .usd for Isaac Sim"
-FRAME_SIZE, VIDEO_COMMENT = (560, 316), "Drawn by VOFA"
 _ANIMATIONS, _USD = (".webp", ".gif", ".mp4"), (".usd", ".usda", ".usdc")
 _USD_PRIM = "/root/model/shapes"
 

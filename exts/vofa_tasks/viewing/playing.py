@@ -130,7 +130,7 @@ class Player:
         if not isinstance(cell, Scenario) or not self.is_plain(cell, with_pilot):
             return self._run_in_isaac_lab(cell, seed, index, watch, layout)
         episode, rng = self.draw(cell, seed, index)
-        episode, is_job, takes = layout or episode, with_pilot or cell.is_job, []
+        episode, is_job, takes = layout or episode, with_pilot or cell.is_job, list[Take]()
 
         def on_step(world: Any, lead: Any) -> None:
             if not takes:

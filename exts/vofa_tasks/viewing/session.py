@@ -67,6 +67,7 @@ class Session:
         """The finished episodes of this policy and cell: ``success``, or the cause of failure."""
         self.refusal = ""
         self._last_moment: Moment
+        self._has_started = False
         self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._steps_allowed, self._steps_left, self._deadline, self._shown_at = 0, math.inf, 0.0, 0.0
 
@@ -164,7 +165,16 @@ class Session:
         self.take = self.result = None
         view.refresh()
         edited = self.layout if self.is_edited else None
-        result = self.player.run(self.cell, self.seed, self.index, watch, edited, self.with_pilot)
+        try:
+            result = self.player.run(self.cell, self.seed, self.index, watch, edited, self.with_pilot)
+        except UserError as error:
+            # A mistake on the command line ends the program; a choice in the page that will not run must not.
+            if not self._has_started:
+                raise
+            self.take, self.refusal = None, str(error)
+            view.refresh()
+            while True:
+                self._serve(view, _MOST_LAG)
         self.result = self.last_result = result
         cause = diagnose(result)
         self.tally["success" if result.outcome == "success" else cause] += 1
@@ -187,6 +197,7 @@ class Session:
     def _after_step(self, view: View, take: Take) -> None:
         is_first, self.take, self._last_moment = take is not self.take, take, take.capture()
         if is_first:
+            self._has_started = True
             view.refresh()
         if is_first or self.is_paused or time.monotonic() >= self._shown_at + _FRAME_PERIOD:
             self._show(view)

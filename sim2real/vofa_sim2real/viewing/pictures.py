@@ -57,7 +57,8 @@ def floor_picture(belief: Belief) -> FloorPicture:
     scale = grid.resolution / PIXEL
     shift = (grid.origin - corner) / PIXEL + (scale - 1) / 2
     placement = np.column_stack([scale * np.eye(2), shift])
-    pixels = _PALETTE[cv2.warpAffine(grid.cells.T, placement, (width, height), flags=cv2.INTER_NEAREST)]
+    cells = cv2.warpAffine(grid.cells.T, placement, (width, height), flags=cv2.INTER_NEAREST)
+    pixels = _PALETTE[np.asarray(cells, np.uint8)]
     for line, colour in lines:
         cv2.polylines(pixels, [((line - corner) / PIXEL).astype(np.int32)], False, colour, 2)
     return FloorPicture(pixels, corner)

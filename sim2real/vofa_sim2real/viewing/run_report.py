@@ -77,7 +77,8 @@ class _Reading:
         self.largest: dict[str, float] = {}
         self._goals = goal_poses(run.job.moves if run.job else ())
         self._grid: Grid | None = None
-        self._boxes, self._plan = np.empty((0, 6)), [np.empty((0, 2))] * 2
+        self._boxes: Array = np.empty((0, 6))
+        self._plan: list[Array] = [np.empty((0, 2))] * 2
         self._box_sizes: dict[int, Array] = {}
 
     def take(self, topic: str, message: Any) -> None:
@@ -121,7 +122,7 @@ class _Reading:
         (x, y, yaw), (roll, pitch, _) = self.pose or (0.0, 0.0, 0.0), state.rpy
         height = -soles_and_centre_of_mass(state.joint_pos, roll, pitch)[0][:, 2].min()
         trunk = np.array([x, y, height, *Rotation.from_euler("xyz", (roll, pitch, wrap_angle(yaw))).as_quat()])
-        belief = self._grid and Belief(self._grid, self._boxes[:, :5], *self._plan)
+        belief = None if self._grid is None else Belief(self._grid, self._boxes[:, :5], *self._plan)
         boxes = on_floor(self._boxes, self._boxes[:, 5] / 2)
         self.clip.moments.append(Moment(time, trunk, state.joint_pos, boxes, self._goals, belief=belief, status=status))
 
