@@ -64,6 +64,12 @@ def test_the_guard_stops_a_users_skill_that_ignores_its_plan():
     assert robot.boxes[0].pose.x > 3.8 and robot.least_gap > 0.0
 
 
+def test_a_robot_that_looks_round_beside_a_wall_edges_away_from_it():
+    robot = straight(obstacles=[(-1.0, 0.37, 0.0, 2.6, 0.1)])
+    robot.run(seconds=2.0)
+    assert robot.pilot.activity == "looking" and robot.pose.y < -0.05
+
+
 def test_something_put_in_the_way_is_not_touched():
     robot = under_way(straight())
     robot.furnish([(2.7, 0.0, 0.0, 0.2, 0.2)])

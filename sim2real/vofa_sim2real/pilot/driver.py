@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 from ..core.geometry import Array
 from .commands import Command, Motion, Stand, Walk
-from .guard import Guard, Hazard, Intent, person_hazard, sensor_hazard
+from .guard import Guard, Hazard, Intent, keep_clear, person_hazard, sensor_hazard
 from .situation import Situation
 from .skills import looking, walking
 from .status import Cause, JobFailed
@@ -48,7 +48,7 @@ class Driver:
             if hazard := guard.check(command):
                 break
             self._upper_pose = command.upper_pose if isinstance(command, Walk) else None
-            yield command
+            yield keep_clear(self._situation, command)
         motion.close()
         if hazard is not None and hazard.kind in _CAUSES:
             self.waiting = _CAUSES[hazard.kind], f"The robot stopped because {hazard.reason}."

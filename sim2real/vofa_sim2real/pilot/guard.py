@@ -29,6 +29,8 @@ _LEAST_GAP, _CLOSING = 0.03, 0.02
 """A motion is stopped if it would leave less than this gap, and would close it by this much. In metres."""
 _ARMS_FORWARD = 0.06
 """With its arms forward, the robot reaches this many metres less to either side."""
+_IN_PLACE_GAP, _EDGING_SPEED = 0.15, 0.15
+"""The gap in metres that a robot stepping in place keeps, and the m/s at which it regains it."""
 _RANGE = 3.5
 _CHECK_PERIOD = 0.1
 _HANDS_ON, _STALL_TIME, _STALL_DISTANCE = 0.15, 3.6, 0.12
@@ -90,6 +92,19 @@ def person_hazard(situation: Situation, intent: Intent) -> Hazard | None:
         if gap - person.radius < PERSON_GAP:
             return Hazard("person", f"someone is in its way near {point_name(person.position)}")
     return None
+
+
+def keep_clear(situation: Situation, command: Command) -> Command:
+    """A robot that steps in place drifts, so beside something it edges away instead."""
+    if not isinstance(command, Walk) or any(command.velocity[:2]):
+        return command
+    offsets = situation.obstacles - situation.pose[:2]
+    near = offsets[np.linalg.norm(offsets, axis=1) < situation.figure.radius + _IN_PLACE_GAP]
+    if len(near) == 0:
+        return command
+    away = -near.mean(axis=0) * _EDGING_SPEED / situation.figure.radius
+    x, y = Pose(0.0, 0.0, situation.pose.yaw).to_local(away)
+    return Walk((x, y, command.velocity[2]), command.upper_pose)
 
 
 def _box(situation: Situation, intent: Intent) -> Box | None:

@@ -38,7 +38,7 @@ _MOST_MISHAPS = 3
 """Stalls and tips in one move."""
 _DOUBT_SHARE, _LEAST_DOUBT = 0.35, 0.025
 """After a push, the robot takes its bearings if its doubt about the box is over this share of the tolerance, in m."""
-_SHORTEST_RETRACE, _FARTHEST_VIEW = 1.2, 4.5
+_SHORTEST_RETRACE, _FARTHEST_VIEW = 1.2, 3.5
 """Metres: the least that is worth walking back, and the most from which a box can still be judged."""
 _FRESH = 1.5
 """A box must have been measured within this many seconds of being judged."""
