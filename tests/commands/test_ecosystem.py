@@ -51,7 +51,7 @@ def test_the_published_stages_plug_into_one_another_and_the_export(tmp_path, mon
         parent = [f"--{stage.name}", str(path)]
     assert cli.main(["export", "--policy", str(path), "--out", "bundle"]) == 0
     assert load_bundle("bundle").manifest.kp[2] == 20.0
-    assert evaluate(path, episodes=1, cells=["front"]).cells[0].rate() == 0.0
+    assert evaluate(path, episodes=1, cells=["front"]).cells[0].failures == {"fall": 1}
 
 
 def test_a_teacher_from_skrl_plays_and_loads_as_the_same_network(python, root, tmp_path, brief_playback):

@@ -76,7 +76,7 @@ class _TrajectoryCfg(BoxEnvCfg):
     def __post_init__(self) -> None:
         self.actions.drive = DriveCfg(class_type=_SwingArms, delay=(0.04, 0.04))
         self.events = {"build_scene": EventTermCfg(func=BuildScene, mode="reset")}  # type: ignore[assignment]
-        self.observations, self.rewards = {"policy": _InputsCfg()}, {}
+        self.observations, self.rewards = {"policy": _InputsCfg()}, dict[str, Any]()
 
     def parents(self) -> dict[str, Any]:
         return {}

@@ -53,7 +53,7 @@ def prepare_run(
     overrides = {key: value for key, value in overrides.items() if key.removeprefix("env.") not in inputs}
     run = Run(Settings(task, overrides), device=device)
     # The other overrides may name fields of a preset that only the checkpoint knows of.
-    choices = {key: overrides[key] for key in ("presets", "agent.experiment_name") if key in overrides}
+    choices = {key: value for key, value in overrides.items() if key in ("presets", "agent.experiment_name")}
     env_cfg, agent_cfg = Run(Settings(task, choices)).configs()
     stage, experiment = stage_of(agent_cfg), experiment or agent_cfg.experiment_name
     for key in inputs:
