@@ -80,7 +80,7 @@ def test_loads_that_were_never_run_are_blank():
     table = charts.load_table([*light, *[result("time-out", mass=17, friction=0.3)] * 20])
     assert table.masses[-1] == "17.0" and float(table.masses[-2].split()[-1]) <= 12 and table.frictions[-1] == "0.30"
     assert [tile and tile[:2] for tile in table.tiles[-1]] == [*[None] * (len(table.masses) - 1), (0, 20)]
-    assert sum(tile.count for row in table.tiles for tile in row if tile) == 320
+    assert sum(tile.episodes for row in table.tiles for tile in row if tile) == 320
 
 
 @pytest.mark.parametrize(("count", "up", "down"), [(20, 0.1, 0.1), (40, 0.3, 0.02), (100, 0.01, 0.05), (60, 0.4, 0.3)])

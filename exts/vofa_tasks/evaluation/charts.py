@@ -35,7 +35,7 @@ def goal_map(results: Sequence[EpisodeResult]) -> Figure:
     goals, won = np.array([r.scene["goals"][-1] for r in shuffled]), [r.outcome == "success" for r in shuffled]
     figure = Figure((4.6, 4.2), layout="constrained")
     axes = figure.subplots()
-    axes.scatter(*goals.T, c=np.where(won, GOOD, BAD), s=np.clip(8000 / len(won), 4, 30), linewidths=0)
+    axes.scatter(goals[:, 0], goals[:, 1], c=np.where(won, GOOD, BAD), s=np.clip(8000 / len(won), 4, 30), linewidths=0)
     (start,) = axes.plot(0, 0, ">", color=_INK, markersize=10, label="robot's start")
     axes.set(xlabel="ahead (m)", ylabel="left (m)")
     axes.set_aspect("equal", adjustable="datalim")
@@ -47,7 +47,7 @@ def goal_map(results: Sequence[EpisodeResult]) -> Figure:
 
 class Tile(NamedTuple):
     successes: int
-    count: int
+    episodes: int
     colour: str
 
 

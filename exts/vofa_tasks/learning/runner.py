@@ -66,7 +66,7 @@ class Runner(OnPolicyRunner):
         """Write ``model_N.pt``, N being the number of iterations done. Only the first rank writes."""
         if self.gpu_global_rank:
             return
-        checkpoint = {**self.alg.save(), "iter": self.alg.iteration, "infos": infos}
+        checkpoint: checkpoints.Checkpoint = {**self.alg.save(), "iter": self.alg.iteration, "infos": infos}
         if self._settings is not None:
             checkpoint["record"]["settings"] = self._settings
         checkpoints.save(checkpoint, self.checkpoint_path)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ..bridge.commands import blend, damping, damping_ratios, stiff
@@ -23,7 +25,7 @@ class Firmware:
         self._world, robot = world, world.episode.robot
         self._damping, self._prepared = damping(robot), stiff(robot, PREPARE_POSE)
         self._damping_ratios = damping_ratios(robot)
-        self._command = tuple(np.zeros((5, len(robot.joints))))
+        self._command: tuple[Any, ...] = tuple(np.zeros((5, len(robot.joints))))
         self.change_mode(Mode.PREPARE)
 
     def change_mode(self, mode: int) -> bool:
