@@ -30,7 +30,8 @@ def test_the_suites_have_their_cells():
         "warehouse": ["sizes", "clutter", "latency", "odometry", "slippery"],
     }
     assert {name: [cell.name for cell in suites.load(name)] for name in published} == published
-    assert max(cell.box.mass[1] for name in suites.TRAINING_SETS for cell in suites.load(name)) == 8.0
+    heaviest = {name: max(cell.box.mass[1] for cell in suites.load(name)) for name in suites.TRAINING_SETS}
+    assert heaviest == {"paper": 8.0, "training": 27.0}
 
 
 def test_the_shipped_controller_walks_against_80_newtons_and_stops():
