@@ -75,11 +75,7 @@ class ControllerIO(nn.Module):
 
         self.phase_step = 2 * math.pi * dt / spec.gait_period
         self.start_step, self.stop_step = dt / spec.start_time, dt / spec.stop_time
-        steps = [
-            _per_leg(robot, step).diff(dim=0) for step in (spec.forward_step, spec.sideways_step, spec.turning_step)
-        ]
-        self.gait = torch.cat([_per_leg(robot, spec.swing), _per_leg(robot, spec.bow).sum(0, True), *steps]).to(device)
-        """Joint offsets for each foot's lift, for the stride, and for each velocity times the clock's cosine."""
+        self.swing = _per_leg(robot, spec.swing).to(device)
 
         self.catch_step, self.catch_jolt = dt / spec.catch_time, spec.catch_jolt
         self.catch_speed = zeros(1) + spec.catch_speed
@@ -174,8 +170,7 @@ class ControllerIO(nn.Module):
     def targets(self, action: Tensor, sensed: Tensor) -> Tensor:
         """Joint targets, (n, joints), within the joints' range, whose PD torque is within the motors' peak."""
         self.action = action.clamp(-self.largest_action, self.largest_action)
-        cycle = torch.cat([self.lift, self.stride, self.velocity * (self.phase.cos() * self.stride)], 1)
-        lower = (cycle @ self.gait + self.default_pose)[:, self.num_upper :]
+        lower = (self.lift @ self.swing + self.default_pose)[:, self.num_upper :]
         wanted = torch.cat([self.upper, lower], 1) + self.action * self.action_scale
         joint_pos, joint_vel = sensed[:, 6:].chunk(2, 1)
         unloaded, reach = joint_pos + joint_vel * self.kd / self.kp, self.peak_torque / self.kp

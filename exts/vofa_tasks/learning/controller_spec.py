@@ -28,7 +28,7 @@ class ControllerSpec:
     robot_json: str = T1.to_json()
     default_pose: tuple[float, ...] = both_sides((0.0, 0.0), (0.2, -1.35, 0.0, -0.5), (-0.42, 0, 0, 0.84, -0.42, 0))
     kp: tuple[float, ...] = (10.0,) * 2 + (50.0,) * 8 + (200.0,) + (200.0, 200.0, 200.0, 200.0, 50.0, 50.0) * 2
-    kd: tuple[float, ...] = (0.5,) * 2 + (1.5,) * 8 + (5.0,) + (5.0, 5.0, 5.0, 5.0, 3.0, 2.0) * 2
+    kd: tuple[float, ...] = (0.5,) * 2 + (1.0,) * 8 + (5.0,) + (5.0, 5.0, 5.0, 5.0, 3.0, 3.0) * 2
     push_pose: tuple[float, ...] = both_sides((0.0, 0.15), (-1.22, -1.43, 0.0, -0.5))
     """The upper body's pose for pushing: hands about 0.62 m high while it walks bowed, well ahead of the knees."""
     upper_range: tuple[float, ...] = (0.95, 0.44) + (0.65, 0.08, 0.6, 0.42) * 2
@@ -39,8 +39,8 @@ class ControllerSpec:
     """Fastest change of the velocity command, in m/s² and rad/s²."""
     upper_speed: float = 3.0
     """Fastest change of the commanded pose, in rad/s."""
-    history: tuple[int, ...] = (0, 1, 4)
-    """Ages of the frames that the actors see, in steps. The newest two hold the actions that may be under way."""
+    history: tuple[int, ...] = (0, 2, 4)
+    """Ages of the frames that the actors see, in steps."""
     action_scale: float = 0.25
     largest_action: float = 10.0
     input_scales: dict[str, float] = field(
@@ -59,12 +59,6 @@ class ControllerSpec:
     gait_period: float = 0.56
     swing: dict[str, float] = field(default_factory=lambda: {"hip_pitch": -0.24, "knee": 0.46, "ankle_pitch": -0.15})
     """Added to a leg's targets at the top of its swing, so that the robot steps before it has learnt anything."""
-    bow: dict[str, float] = field(default_factory=lambda: {"hip_pitch": -0.36, "ankle_pitch": 0.06})
-    """Added to both legs' targets while it walks."""
-    forward_step: dict[str, float] = field(default_factory=lambda: {"hip_pitch": -0.26, "ankle_pitch": 0.26})
-    sideways_step: dict[str, float] = field(default_factory=lambda: {"hip_roll": 0.24, "ankle_roll": -0.24})
-    turning_step: dict[str, float] = field(default_factory=lambda: {"hip_yaw": 0.12})
-    """Added to a leg's targets as it lands, and taken off as it lifts, for each m/s or rad/s of the command."""
     start_time: float = 0.3
     stop_time: float = 0.6
     """Seconds over which the stride grows, and over which it shrinks after as long again of full strides."""

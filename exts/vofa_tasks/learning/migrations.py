@@ -22,7 +22,6 @@ _CONTROLLER = {
     },
     "sway_levers": {"trunk": 0.6, "hip_pitch": 0.235, "knee": 0.135, "hip_roll": -0.225},
     "smoothing": {"sway": 0.3, "fast_load": 0.4, "slow_load": 0.04, "standing_force": 0.1},
-    **{name: {} for name in ("bow", "forward_step", "sideways_step", "turning_step")},
 }
 _STUDENT_INPUTS = {
     "depth_range": (0.1, 4.0),

@@ -31,10 +31,6 @@ SPEC = ControllerSpec(
     history=(0, 1, 2, 3, 4),
     largest_action=100.0,
     swing={},
-    bow={},
-    forward_step={},
-    sideways_step={},
-    turning_step={},
     published=True,
 )
 
