@@ -64,22 +64,15 @@ def test_ctrl_c_through_the_launcher_saves_and_the_run_resumes(root, tmp_path, m
     assert {"Curriculum/force_level", "Episode_Termination/fall", "Episode_Reward/track_velocity"} <= set(logged)
 
 
-def test_the_controller_ends_on_the_mean_of_its_last_phase_even_across_a_resume(tmp_path, monkeypatch, capsys):
+def test_the_controller_ends_on_the_mean_of_its_last_weights_even_across_a_resume(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("vofa_tasks.learning.falcon._SNAPSHOT_SPACING", 0.25)
-    task = [
-        "--task",
-        "VOFA-FALCON-v0",
-        "--num_envs",
-        "4",
-        "agent.algorithm.iterations=8",
-        "agent.algorithm.last_phase=1.5",
-    ]
+    task = ["--task", "VOFA-FALCON-v0", "--num_envs", "4", "agent.algorithm.iterations=8"]
     assert train.main([*task, "--max_iterations", "7", "env.controller.gait_period=0.6"]) == 0
     path = tmp_path / printed_checkpoint(capsys.readouterr().out)
     stopped = checkpoints.load(path)
-    first, _ = stopped["training"]["snapshots"]
-    first["estimator.0.bias"] += 3.0
+    first, _, _ = stopped["training"]["snapshots"]
+    first["estimator.0.bias"] += 4.0
     checkpoints.save(stopped, path)
     assert train.main([*task, "--checkpoint", "latest", "env.controller.gait_period=0.7"]) == 2
     assert "gait_period=0.6" in capsys.readouterr().err
