@@ -143,6 +143,7 @@ def test_the_controllers_task_runs_on_a_robot_with_a_fixed_waist(make_env, tmp_p
         for _ in range(25):
             obs, reward, *_ = env.step(torch.zeros(4, 22))
         assert "Waist" not in env.scene["robot"].joint_names and env.robot.joint_pos.shape == (4, 22)
+        assert env.robot.joint_vel.abs().max() < 10.0
         assert env.robot.pos_w[:, 2].min() > 0.5 and reward.isfinite().all()
         assert all(len(env.mirror(group)) == values.shape[1] for group, values in obs.items())
 

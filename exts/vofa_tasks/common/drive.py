@@ -43,7 +43,7 @@ class Drive(ActionTerm):
         solver = getattr(env.sim.physics_manager, "_solver", None)
         self._set_servo = getattr(solver, "set_servo", None)
         if self._set_servo is not None:
-            self._set_servo(self._servo_on_cpu)
+            self._set_servo(self._servo_on_cpu, env.robot_spec.joint_names)
 
     @property
     def action_dim(self) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -60,9 +60,15 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         # MuJoCo would print each divergence and write MUJOCO_LOG.TXT; a termination term counts them instead.
         mujoco.set_mju_user_warning(lambda _: None)
 
-    def set_servo(self, servo: Servo) -> None:
-        """From now on, take the position targets of each substep from ``servo``."""
-        self._servo = servo
+    def set_servo(self, servo: Servo, joint_names: Sequence[str]) -> None:
+        """From now on, take the position targets of each substep from ``servo``, whose columns are these joints."""
+        model = self.mj_model
+        joints = model.actuator_trnid[self.position_actuators, 0]
+        # MuJoCo orders joints by the tree, and names each by its path.
+        paths = [model.joint(joint).name for joint in joints]
+        order = [next(i for i, path in enumerate(paths) if path.endswith(f"joints_{name}")) for name in joint_names]
+        self._servo, self._servo_actuators, joints = servo, self.position_actuators[order], joints[order]
+        self._joint_columns = 1 + model.jnt_qposadr[joints], 1 + model.nq + model.jnt_dofadr[joints]
 
     def notify_model_changed(self, flags: int) -> None:
         super().notify_model_changed(flags)
@@ -88,8 +94,6 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
         self._data = [mujoco.MjData(template) for _ in range(self._threads)]
         self._rollout = Rollout(nthread=self._threads if self._threads > 1 and len(self.models) > 1 else 0)
         self._scratch = mujoco.MjData(template)
-        joints = template.actuator_trnid[self.position_actuators, 0]
-        self._joint_columns = 1 + template.jnt_qposadr[joints], 1 + template.nq + template.jnt_dofadr[joints]
 
     def _mirror(self) -> None:
         """Copy the values that changed from Warp's rows to each world's model."""
@@ -135,7 +139,7 @@ class ThreadedMuJoCoSolver(LeanSolverMuJoCo):
             controls, start = held.copy(), state[worlds].copy()
             if self._servo is not None:
                 targets = self._servo(*(state.take(ids, 1).astype(np.float32) for ids in self._joint_columns))[worlds]
-                controls[:, self.position_actuators] = targets
+                controls[:, self._servo_actuators] = targets
                 diverged |= ~np.isfinite(targets.sum(axis=1))
             end = np.empty((len(models), 1, start.shape[1]))
             rollout = partial(
